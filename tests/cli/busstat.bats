@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2154
 # busstat's devices and flags. NUMA nodes are the devices that count without a PMU.
 
 load monitors
@@ -101,14 +102,16 @@ allocated() {
 
 @test "with no memory controller it shows the live nodes, and says what they are" {
     [[ -e /sys/devices/system/node/node0/numastat ]] || skip 'this kernel has no NUMA nodes'
-    busstat -l | grep -q dram0 && skip 'this machine has memory controllers'
-    start busstat 0.02
+    cover_pmus
+    printf '#!/bin/bash\nexec %s busstat "$@"\n' "${covered[*]@Q}" >covered-busstat
+    chmod +x covered-busstat
+    start ./covered-busstat 0.02
     work faults 20000
     stop
     grep -q 'not memory traffic' err
     # The kernel folds its per-CPU counts in when they are read.
     holds out 'rows("total") | map(.counts | .local_allocs + .remote_allocs) | add >= 15000'
-    refuses 1 'there is no dram0' busstat -r dram0
+    refuses 1 'there is no dram0' ./covered-busstat -r dram0
 }
 
 @test "bad input gets one message" {

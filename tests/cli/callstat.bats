@@ -43,7 +43,7 @@ load callstat
 }
 
 @test "32-bit calls have their own names" {
-    [[ $(uname -m) == x86_64 ]] || skip 'needs x86-64'
+    needs_x86_64
     callmaker compat 1 || skip 'needs a kernel that takes i386 system calls'
     count callmaker compat 5
     called 'call("i386:getpid").calls == 5 and call("writev") == null'

@@ -24,7 +24,11 @@ needs_root() {
 
 # needs_data PATH: skips unless the captured data has that file.
 needs_data() {
-    [[ -e $CPC_SHARED/data/$1 ]] || skip "the captured data has no $1"
+    [[ -e $CPC_SHARED/data/$1 ]] || skip "outside data is absent: no data/$1 under CPC_SHARED"
+}
+
+needs_x86_64() {
+    [[ $(uname -m) == x86_64 ]] || skip 'needs x86-64'
 }
 
 # machine NAME: unpacks a synthetic machine into ./NAME, for --sysroot.

@@ -177,7 +177,7 @@ use --output|-o out.txt
 cannot be added up by 'x'|--by x
 is not online|--cpus 8000
 bad CPU list|--cpus 3-1
-choose from ipc|--preset x
+unknown preset 'x'; choose from |--preset x
 NAME=FORMULA|--metric x
 put blanks round the minus|--metric x=cs-faults
 ends where it needs|--metric x=(

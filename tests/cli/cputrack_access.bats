@@ -53,7 +53,7 @@ attach_to_own() {
     [[ $(</proc/sys/kernel/perf_event_paranoid) -ge 2 ]] || skip 'ordinary users may count the kernel here'
     run -125 "${as[@]}" cputrack -c "$CALLS" work touch ran
     [[ $output == *root* && ! -e ran ]]
-    "${as[@]}" cputrack --format json -o out work naps 5
+    "${as[@]}" cputrack --format json -o out --preset os work naps 5
     counted 'total.counts | .["cpu-migrations"] == null and .["context-switches"] != 0'
 }
 

@@ -96,6 +96,15 @@ needs_nobody() {
     nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups env -C "$public" "PATH=$public:/usr/bin")
 }
 
+# cover_pmus: sets "covered" to a prefix under which sysfs shows ./pmus in place of the host's PMUs.
+cover_pmus() {
+    needs_root
+    unshare -m true || skip 'needs a mount namespace'
+    mkdir -p pmus
+    # shellcheck disable=SC2016,SC2034
+    covered=(unshare -m sh -c 'mount --bind pmus /sys/bus/event_source/devices && exec "$@"' sh)
+}
+
 # A CPU that this test may run on.
 own_cpu() {
     awk -F'[\t,-]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status

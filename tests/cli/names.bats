@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2154
 # Event names and the -c grammar, by the exact counters that they would open.
 
 load monitors
@@ -87,14 +88,12 @@ bad_spec() {
 }
 
 @test "a core event's scale is applied once" {
-    needs_root
+    cover_pmus
     # A core PMU whose one event is in truth the kernel's count of page faults.
     put pmus/cpu/type 1
     put pmus/cpu/events/wide-slots config=2
     put pmus/cpu/events/wide-slots.scale 2.5
-    unshare -m true || skip 'needs a mount namespace'
-    unshare -m sh -c 'mount --bind pmus /sys/bus/event_source/devices &&
-        cputrack --format json -o out -c wide-slots,page-faults work faults 100'
+    "${covered[@]}" cputrack --format json -o out -c wide-slots,page-faults work faults 100
     # shellcheck disable=SC2016 # jq has variables too
     holds out 'rows("total")[0] | .counts["page-faults"] as $faults |
         .counts["wide-slots"] == $faults and .metrics["wide-slots_scaled"] == 2.5 * $faults'
@@ -169,10 +168,12 @@ bad_spec() {
 }
 
 @test "without a PMU, a hardware event is an error that says what still works" {
-    cpustat --doctor | grep -q '^hardware events  *no' || skip 'this machine has a PMU'
-    refuses 1 'no hardware PMU' cpustat -c cycles 0.01 1
-    refuses 1 "the kernel's own events still work" cpustat --preset ipc 0.01 1
-    refuses 1 'no hardware PMU' trapstat -t 0.01 1
+    cover_pmus
+    # The kernel is asked even when sysfs shows no PMU, so it too must say that there is none.
+    covered+=(without perf 2)
+    refuses 1 'no hardware PMU' "${covered[@]}" cpustat -c cycles 0.01 1
+    refuses 1 "the kernel's own events still work" "${covered[@]}" cpustat --preset ipc 0.01 1
+    refuses 1 'no hardware PMU' "${covered[@]}" trapstat -t 0.01 1
 }
 
 @test "tracepoints resolve on the live machine" {

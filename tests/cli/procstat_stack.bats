@@ -83,13 +83,17 @@ switches() {
         (.file | endswith("stuck.c")) and .line > 0'
 }
 
-@test "stack: a running thread, a frame pointer and a signal handler; no call fails" {
+@test "stack: a running thread, a frame pointer and a signal handler" {
     stuck_in busy
     settles_to stack '(thread("spinner") | .state == "running" and .call == null and .frames[-1] == "spin") and
         (thread("handler") | calls(["stay_in_handler", "rest"]) and calls(["be_interrupted"])) and
         (thread("poller") | calls(["poll_nothing"])) and all(.incomplete == null)'
     seen 'stack --no-stop' 'thread("spinner") | .frames == [] and (.incomplete | test("--no-stop"))'
-    [[ $(uname -m) == x86_64 ]] || return 0
+}
+
+@test "stack: no call of the target fails" {
+    needs_x86_64
+    stuck_in busy
     for _ in 1 2 3; do
         settles_to stack 'thread("poller") | .call == "epoll_wait" and .incomplete == null'
     done

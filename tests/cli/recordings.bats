@@ -60,9 +60,10 @@ replays_the_same() {
     [[ $output == *"needs 'branches'"* ]]
 }
 
+# A sanitized program needs /proc.
+# bats test_tags=unsanitized
 @test "a replay needs no privilege, no /proc and no /sys" {
     needs_root
-    [[ $CPC_BUILD != *sanitize* ]] || skip 'a sanitized program needs /proc'
     recording 4 3 >made.jsonl
     # shellcheck disable=SC2016 # the inner shell expands it
     unshare -m sh -c 'mount -t tmpfs none /sys && mount -t tmpfs none /proc && cp "$0" /sys/ &&
@@ -138,8 +139,9 @@ replays_the_same() {
     cmp made.jsonl copy
 }
 
+# A sanitized program keeps freed memory.
+# bats test_tags=unsanitized
 @test "a replay's memory does not grow with the file" {
-    [[ $CPC_BUILD != *sanitize* ]] || skip 'a sanitized program keeps freed memory'
     for ticks in 100 10000; do
         recording 16 $ticks | cputrack --record $ticks.jsonl -o /dev/null -c task-clock cpustat --replay - >/dev/null
     done

@@ -21,8 +21,12 @@ chip() {
     done
 }
 
-needs_one_socket() {
-    [[ $(sort -u /sys/devices/system/cpu/cpu*/topology/physical_package_id) == 0 ]] || skip 'needs one socket'
+# Puts every CPU on socket 0, since a chip is matched to a socket only if each has one.
+one_socket() {
+    echo 0 >socket
+    # shellcheck disable=SC2016
+    covered+=(sh -ec 'for id in /sys/devices/system/cpu/cpu*/topology/physical_package_id; do mount --bind socket "$id"; done
+        exec "$@"' sh)
 }
 
 @test "busstat lists each chip, and reports its readings in their units" {
@@ -42,7 +46,7 @@ needs_one_socket() {
 }
 
 @test "cpustat --sensors prefers a core's own sensor, and a sum shows the hottest" {
-    needs_one_socket
+    one_socket
     local cpu
     cpu=$(own_cpu)
     chip 0 coretemp temp1_input=50000 'temp1_label=Package id 0' temp2_input=71000 \
@@ -54,7 +58,7 @@ needs_one_socket() {
 }
 
 @test "a socket's power is counted once, and Tdie wins over Tctl" {
-    needs_one_socket
+    one_socket
     chip 0 zenpower temp1_input=87000 temp1_label=Tctl temp2_input=60000 temp2_label=Tdie power1_input=45000000
     "${covered[@]}" cpustat --sensors -c cs --by system --format json 0.01 1 >out
     holds out 'rows("tick")[0].metrics == {temp_celsius: 60, socket_watts: 45}'

@@ -239,14 +239,18 @@ END
     [[ $output == $'100 200 0 a\n200 300 5 f\n300 450 200 a\n450 750 7 e\n750 800 50 d' ]]
 }
 
-@test "symbols: the kernel's functions are named, or the reason is given" {
+@test "symbols: the kernel's functions are named" {
     address=$(sed -n '/ T schedule$/{s/ .*//p; q}' /proc/kallsyms)
+    ((0x$address)) || skip 'the kernel hides its addresses'
     run -0 symbolize kernel <<<"$(printf '%x' $((0x$address + 4)))"
-    if ((0x$address)); then
-        [[ ${lines[1]} == schedule+4 ]]
-        [[ $EUID -eq 0 && $(</proc/sys/kernel/perf_event_paranoid) -ge 2 ]] || return 0
-        run -0 setpriv --bounding-set -syslog symbolize kernel <<<"$address"
-    fi
+    [[ ${lines[1]} == schedule+4 ]]
+}
+
+@test "symbols: a kernel that hides its addresses is given as the reason" {
+    (($(</proc/sys/kernel/perf_event_paranoid) >= 2)) || skip 'this kernel shows them to everyone'
+    local blind=()
+    [[ $EUID -ne 0 ]] || blind=(setpriv --bounding-set -syslog)
+    run -0 "${blind[@]}" symbolize kernel <<<ffffffff81000004
     [[ ${lines[1]} == '? '*hides* ]]
 }
 

@@ -14,6 +14,7 @@ documented() {
 }
 
 @test "the examples in the README, the guide and the man pages run" {
+    needs_x86_64 # the guest runs the host's programs
     mkdir job
     cd job
     # What the examples name: programs, a build, a file, a process and its core.

@@ -38,6 +38,7 @@ setup_file() {
 }
 
 @test "the four main uses run from both installations, on the guest's PMU" {
+    needs_x86_64 # the guest runs the host's programs
     mkdir job
     cp -a "$ROOT/bin" job/local
     cp -a "$PACKAGED/usr/bin" job/packaged
