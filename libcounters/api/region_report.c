@@ -46,7 +46,9 @@ static void add_thread_rows(struct request *request, struct ctr_region_thread *t
             ctr_batch_add(&request->batch, CTR_REGION, request->run.sets.items[0], 0);
 
         pthread_mutex_lock(&thread->lock);
-        memcpy(row->counts, region->sums, (row->width - 1) * sizeof *row->counts);
+        ctr_counts_of(request->regions->plan, region->gains, row->counts);
+        for (size_t i = 0; i + 1 < row->width; i++)
+            ctr_count_add(&row->counts[i], &region->sums[i]);
         row->counts[row->width - 1] = ctr_exact(region->calls);
         row->span = region->elapsed;
         pthread_mutex_unlock(&thread->lock);

@@ -140,6 +140,7 @@ static bool add_region(void *context, struct ctr_error *error)
     region->path = thread->depth ? ctr_pool_printf(pool, "%s/%s", region->outer->path, region->name)
                                  : region->name;
     CTR_RESERVE(pool, region->readings, request->regions->plan->parts.count);
+    CTR_RESERVE(pool, region->gains, request->regions->plan->parts.count);
     CTR_RESERVE(pool, region->sums, setup->set->events.count);
     for (size_t i = 0; i < setup->set->events.count; i++)
         region->sums[i] = ctr_unused();
@@ -192,6 +193,23 @@ int counters_region_begin(struct counters_regions *regions, const char *name,
     return 0;
 }
 
+static void add_gains(const struct ctr_region_thread *thread, struct ctr_region *region,
+                      uint64_t elapsed)
+{
+    for (size_t i = 0; i < thread->regions->plan->parts.count; i++) {
+        struct ctr_reading gain =
+            ctr_reading_minus(thread->counters->latest[i], region->readings[i]);
+        uint64_t waited = gain.enabled - gain.running;
+
+        /* A reading through a page has old times, so the call's own length stands in for them. */
+        if (thread->pages[i] && waited < elapsed && (!gain.enabled || gain.enabled > elapsed))
+            gain = (struct ctr_reading){gain.value, elapsed, elapsed - waited};
+        region->gains[i].value += gain.value;
+        region->gains[i].enabled += gain.enabled;
+        region->gains[i].running += gain.running;
+    }
+}
+
 static void add_call(struct ctr_region_thread *thread, struct ctr_region *region, bool is_read)
 {
     const struct ctr_setup *setup = &thread->regions->setup;
@@ -199,30 +217,18 @@ static void add_call(struct ctr_region_thread *thread, struct ctr_region *region
     int64_t elapsed = ctr_now() - region->begun_at;
     struct ctr_count counts[CTR_WIDTH_LIMIT];
 
-    /* A reading through a page has old times. They cannot be older than the region is long. */
-    for (size_t i = 0; i < thread->regions->plan->parts.count; i++) {
-        struct ctr_reading *before = &region->readings[i];
-        uint64_t enabled = thread->counters->latest[i].enabled - before->enabled,
-                 running = thread->counters->latest[i].running - before->running;
-        uint64_t stale =
-            thread->pages[i] && enabled > (uint64_t)elapsed && enabled - (uint64_t)elapsed < running
-                ? enabled - (uint64_t)elapsed
-                : 0;
-
-        before->enabled += stale;
-        before->running += stale;
-    }
-    if (is_read)
-        ctr_counters_since(thread->counters, region->readings, counts);
-    else
+    if (!is_read)
         ctr_counts_missing(setup->set, "its counters could not be read", counts);
     if (setup->needs_usage)
         ctr_fill_usage(setup->set, region->usage, &usage, counts);
     pthread_mutex_lock(&thread->lock);
     region->calls++;
     region->elapsed += elapsed;
+    if (is_read)
+        add_gains(thread, region, (uint64_t)elapsed);
     for (size_t i = 0; i < setup->set->events.count; i++)
-        ctr_count_add(&region->sums[i], &counts[i]);
+        if (!is_read || setup->set->events.items[i].source == CTR_FROM_RUSAGE)
+            ctr_count_add(&region->sums[i], &counts[i]);
     pthread_mutex_unlock(&thread->lock);
 }
 

@@ -16,7 +16,8 @@ struct ctr_region {
 
     uint64_t calls;
     int64_t elapsed;
-    struct ctr_count *sums;
+    struct ctr_reading *gains; /* unscaled, since one short call may have had no counter */
+    struct ctr_count *sums;    /* all else: rusage, and calls that could not be read */
 
     /* At its latest begin. A region inside itself is another node, so one is enough. */
     int64_t begun_at;

@@ -1,6 +1,6 @@
 #include "count/admit.h"
 
-#include "count/trial.h"
+#include "count/topdown.h"
 #include "event/resolve.h"
 #include "machine/access.h"
 
@@ -62,7 +62,7 @@ static int probe(const struct gate *gate, const struct ctr_event *event,
 {
     struct ctr_member members[2] = {{*encoding, event, 0}};
     bool is_uncore = encoding->pmu && encoding->pmu->role == CTR_PMU_UNCORE;
-    size_t count = ctr_members_arrange(members, 1), opened = 0;
+    size_t count = ctr_topdown_arrange(members, 1), opened = 0;
     int fds[2], code = 0;
 
     if (is_uncore && !encoding->pmu->cpus.count)

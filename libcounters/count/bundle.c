@@ -1,5 +1,6 @@
 #include "count/admit.h"
 
+#include "count/topdown.h"
 #include "count/trial.h"
 
 typedef CTR_LIST(int) indexes;
@@ -23,7 +24,7 @@ static bool fit_on(const struct bundler *bundler, const indexes *events, const s
         const struct ctr_event *event = &bundler->set->events.items[*index];
 
         CTR_EACH (encoding, event->encodings)
-            if (encoding->pmu == core && encoding->weight)
+            if (encoding->pmu == core && encoding->weight && !ctr_is_topdown(encoding))
                 CTR_APPEND(bundler->pool, members) = (struct ctr_member){*encoding, event, 0};
     }
     return ctr_members_fit(members.items, members.count, -1);

@@ -1,7 +1,9 @@
 #include "count/count.h"
 
 const char ctr_lacking_kind_reason[] = "one kind of core has no such event";
-const char ctr_never_ran_reason[] = "never got a counter";
+const char ctr_never_ran_reason[] =
+    "never got a counter: other events held them all, and those of whole CPUs (perf stat -a, "
+    "cpustat, the NMI watchdog) come before a program's";
 const char ctr_offline_reason[] = "the CPU was offline";
 static const char impossible[] = "the counter gave an impossible value";
 

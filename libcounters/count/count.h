@@ -40,6 +40,11 @@ struct ctr_part {
     const void *pmu;
 };
 
+static inline struct ctr_reading ctr_reading_minus(struct ctr_reading a, struct ctr_reading b)
+{
+    return (struct ctr_reading){a.value - b.value, a.enabled - b.enabled, a.running - b.running};
+}
+
 static inline struct ctr_count ctr_exact(uint64_t value)
 {
     return (struct ctr_count){.value = value, .raw = value};

@@ -1,5 +1,7 @@
 #include "count/own.h"
 
+#include "count/starvation.h"
+
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -36,19 +38,18 @@ static bool is_plain_hardware(const ctr_group *group)
 
 void ctr_pages_map(const struct ctr_counters *counters, ctr_page *pages)
 {
-    const int *fd = counters->fds;
     size_t size = (size_t)sysconf(_SC_PAGESIZE);
 
-    CTR_EACH (group, counters->plan->groups) {
-        for (size_t i = 0; i < group->count && is_plain_hardware(group); i++) {
-            struct perf_event_mmap_page *page = mmap(NULL, size, PROT_READ, MAP_SHARED, fd[i], 0);
+    CTR_EACH (group, counters->groups) {
+        for (size_t i = 0; i < group->members.count && is_plain_hardware(&group->members); i++) {
+            struct perf_event_mmap_page *page =
+                mmap(NULL, size, PROT_READ, MAP_SHARED, group->fds[i], 0);
 
             if (page != MAP_FAILED && page->cap_user_rdpmc)
-                pages[group->items[i].part] = page;
+                pages[group->members.items[i].part] = page;
             else if (page != MAP_FAILED)
                 munmap(page, size);
         }
-        fd += group->count;
     }
 }
 
@@ -75,13 +76,16 @@ static bool read_pages(struct ctr_counters *counters, const ctr_group *group, co
 
 bool ctr_counters_read_own(struct ctr_counters *counters, const ctr_page *pages)
 {
-    const int *leader = counters->fds;
+    bool has_times = false;
 
-    CTR_EACH (group, counters->plan->groups) {
-        if (!read_pages(counters, group, pages) &&
-            !ctr_counters_read_group(counters, group, *leader))
+    CTR_EACH (group, counters->groups) {
+        if (read_pages(counters, &group->members, pages))
+            continue;
+        if (!ctr_counters_read_group(counters, group))
             return false;
-        leader += group->count;
+        has_times = true;
     }
+    if (has_times)
+        ctr_split_starved(counters);
     return true;
 }

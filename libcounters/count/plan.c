@@ -1,5 +1,6 @@
 #include "count/plan.h"
 
+#include "count/topdown.h"
 #include "count/trial.h"
 
 struct planner {
@@ -8,6 +9,11 @@ struct planner {
     int cpu;
     bool with_trials;
 };
+
+const struct ctr_member ctr_dummy_member = {
+    {.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}},
+    &(const struct ctr_event){.key = "dummy", .mode = CTR_USER},
+    CTR_HELPER};
 
 struct perf_event_attr ctr_member_attr(const struct ctr_member *member)
 {
@@ -46,7 +52,7 @@ static bool counts_there(const struct ctr_encoding *encoding, int cpu)
 
 static bool fits(const struct planner *planner, const ctr_group *group)
 {
-    if (group->count > CTR_GROUP_LIMIT || !ctr_members_agree(group->items, group->count))
+    if (group->count > CTR_GROUP_LIMIT || !ctr_topdown_modes_agree(group->items, group->count))
         return false;
     return !hardware_of(group->items) || !planner->with_trials ||
            ctr_members_fit(group->items, group->count, planner->cpu);
@@ -69,7 +75,7 @@ static void finish_group(const struct planner *planner, ctr_group *group)
     if (!group->count)
         return;
     CTR_RESERVE(planner->pool, group->items, group->count + 1);
-    group->count = ctr_members_arrange(group->items, group->count);
+    group->count = ctr_topdown_arrange(group->items, group->count);
     planner->plan->member_count += group->count;
     CTR_APPEND(planner->pool, planner->plan->groups) = *group;
     *group = (ctr_group){0};
@@ -95,7 +101,8 @@ static bool is_same_bundle(const struct ctr_member *a, const struct ctr_member *
 
 static bool is_same_hardware(const struct ctr_member *a, const struct ctr_member *b)
 {
-    return hardware_of(a) == hardware_of(b);
+    return hardware_of(a) == hardware_of(b) &&
+           ctr_is_topdown(&a->encoding) == ctr_is_topdown(&b->encoding);
 }
 
 /* Moves the first member and all that are like it out of the list. */
@@ -133,9 +140,6 @@ static void group_one_pmu(const struct planner *planner, ctr_group members)
 /* Taking a CPU offline breaks its groups up for good, and only a group of two or more shows it. */
 static void add_hotplug_witness(const struct planner *planner)
 {
-    static const struct ctr_event nothing = {.key = "dummy", .mode = CTR_USER};
-    const struct ctr_member dummy = {
-        {.type = PERF_TYPE_SOFTWARE, .config = {PERF_COUNT_SW_DUMMY}}, &nothing, CTR_HELPER};
     ctr_group *bound = NULL;
 
     CTR_EACH (group, planner->plan->groups) {
@@ -148,7 +152,7 @@ static void add_hotplug_witness(const struct planner *planner)
         bound = group;
     }
     if (bound) {
-        CTR_APPEND(planner->pool, *bound) = dummy;
+        CTR_APPEND(planner->pool, *bound) = ctr_dummy_member;
         planner->plan->member_count++;
     }
 }
@@ -176,5 +180,6 @@ struct ctr_plan *ctr_plan_make(struct ctr_pool *pool, const struct ctr_set *set,
         group_one_pmu(&planner, take_alike(pool, &members, is_same_hardware));
     if (cpu >= 0 && with_trials)
         add_hotplug_witness(&planner);
+    plan->has_starved = CTR_NEW(pool, _Atomic bool, plan->groups.count);
     return plan;
 }

@@ -1,6 +1,7 @@
 /*
  * What to open for a set, and in which groups. Each PMU's events form one group if they fit.
- * The kernel's own events form another, which is never multiplexed.
+ * The kernel's own events form another, which is never multiplexed, and Intel's top-down metrics
+ * a third.
  */
 #pragma once
 
@@ -16,6 +17,7 @@ struct ctr_target {
     int cgroup_fd; /* or 0 */
     bool inherits; /* the thread's later threads and children too */
     bool starts_on_exec, starts_at_once;
+    size_t shared_groups; /* of all the plans that count there at once, if there are several */
 };
 
 enum {
@@ -32,9 +34,16 @@ struct ctr_member {
 /* The leader comes first. */
 typedef CTR_LIST(struct ctr_member) ctr_group;
 
+/* What read(2) gives for a group, with room for its helpers. */
+struct ctr_group_reading {
+    uint64_t count, enabled, running;
+    uint64_t values[CTR_GROUP_LIMIT + 2];
+};
+
 struct ctr_plan {
     const struct ctr_set *set;
     CTR_LIST(ctr_group) groups;
+    _Atomic bool *has_starved; /* for each group: on some target, so later ones open it split */
     size_t member_count;
     /* Event i has the parts from first_part[i] up to first_part[i + 1]. */
     size_t *first_part;
@@ -47,3 +56,5 @@ struct ctr_plan *ctr_plan_make(struct ctr_pool *pool, const struct ctr_set *set,
                                bool with_trials);
 
 struct perf_event_attr ctr_member_attr(const struct ctr_member *member);
+/* A software event that counts nothing. As the last of a group, it shows when that is broken up. */
+extern const struct ctr_member ctr_dummy_member;

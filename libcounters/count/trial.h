@@ -3,14 +3,10 @@
 
 #include "count/plan.h"
 
-/* The members are of one PMU. On a CPU they are tried there; otherwise on this thread. */
-bool ctr_members_fit(const struct ctr_member *members, size_t count, int cpu);
-
-/* Top-down metrics are shares of their leader's slots, so all in a group get its mode, unasked. */
-bool ctr_members_agree(const struct ctr_member *members, size_t count);
-
 /*
- * Puts the members in an order that the kernel takes, with `slots` first if they need it, and
- * returns their new count. There must be room for one more.
+ * Whether the members, which are of one PMU, get counters as a group just now. On a CPU they are
+ * tried there; otherwise on this thread.
  */
-size_t ctr_members_arrange(struct ctr_member *members, size_t count);
+bool ctr_members_run(const struct ctr_member *members, size_t count, int cpu);
+/* Whether they should be one group. */
+bool ctr_members_fit(const struct ctr_member *members, size_t count, int cpu);

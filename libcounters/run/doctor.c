@@ -73,13 +73,13 @@ static size_t free_counters(struct ctr_machine *machine, const struct ctr_pmu *c
 {
     const struct ctr_event event = {.mode = CTR_USER};
     struct ctr_member members[CTR_GROUP_LIMIT];
-    size_t count = 1;
+    size_t count = 0;
 
     for (size_t i = 0; i < CTR_LENGTH(members); i++)
         members[i] = (struct ctr_member){
             ctr_generic_encoding(machine, core, PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES),
             &event, 0};
-    while (count < CTR_LENGTH(members) && ctr_members_fit(members, count + 1, -1))
+    while (count < CTR_LENGTH(members) && ctr_members_run(members, count + 1, -1))
         count++;
     return count;
 }
@@ -97,13 +97,14 @@ static void check_pmus(struct ctr_listing *listing)
         return;
     }
     CTR_EACH (core, *cores) {
-        size_t counters = can_try ? free_counters(machine, *core) : 1;
+        size_t counters = can_try ? free_counters(machine, *core) : 0;
 
-        if (counters > 1)
-            finding(listing, "hardware events", YES, "PMU %s, with %zu general counters free",
-                    (*core)->name, counters);
-        else
+        if (!can_try)
             finding(listing, "hardware events", YES, "PMU %s", (*core)->name);
+        else
+            finding(listing, "hardware events", YES, "PMU %s, with %zu general counter%s free%s",
+                    (*core)->name, counters, counters == 1 ? "" : "s",
+                    counters ? "" : ": other programs hold them all");
     }
     if (ctr_machine_number(machine, 0, "/proc/sys/kernel/nmi_watchdog"))
         finding(listing, "NMI watchdog", FACT,

@@ -2,12 +2,6 @@
 
 #include "run/pace.h"
 
-/* Longer than the kernel takes to give every group a turn. */
-#define STARVED_AFTER (80 * CTR_MILLISECOND)
-enum {
-    REPLAN_LIMIT = 4
-};
-
 static bool open_turns(struct ctr_machine *machine, struct ctr_station *station,
                        struct ctr_error *error)
 {
@@ -23,8 +17,11 @@ static bool open_turns(struct ctr_machine *machine, struct ctr_station *station,
 
 bool ctr_station_open(struct ctr_session *session, struct ctr_station *station)
 {
-    CTR_EACH (turn, station->turns)
+    CTR_EACH (turn, station->turns) {
         turn->plan = ctr_plan_make(&session->pool, turn->set, station->target.cpu, true);
+        if (!session->run.rotates)
+            station->target.shared_groups += turn->plan->groups.count;
+    }
     return open_turns(session->machine, station, &session->error);
 }
 
@@ -34,32 +31,6 @@ void ctr_station_close(struct ctr_station *station)
         ctr_counters_close(turn->counters);
         turn->counters = NULL;
     }
-}
-
-/* A group that never runs may be too large now that something else has pinned a counter. */
-static void split_if_starved(struct ctr_session *session, struct ctr_station *station,
-                             struct ctr_turn *turn, const struct ctr_row *row)
-{
-    bool is_starved = false;
-
-    for (size_t i = 0; i < turn->set->events.count; i++)
-        is_starved |= row->counts[i].reason == ctr_never_ran_reason;
-    turn->starved_for = is_starved ? turn->starved_for + row->span : 0;
-    if (turn->starved_for < STARVED_AFTER || turn->replans == REPLAN_LIMIT)
-        return;
-    turn->replans++;
-
-    struct ctr_plan *plan = ctr_plan_make(&session->pool, turn->set, station->target.cpu, true);
-    struct ctr_counters *counters =
-        plan->groups.count > turn->plan->groups.count
-            ? ctr_counters_open(session->machine, plan, &station->target, &(struct ctr_error){0})
-            : NULL;
-    if (!counters)
-        return;
-    ctr_counters_close(turn->counters);
-    turn->plan = plan;
-    turn->counters = counters;
-    ctr_counters_enable(counters, !session->run.rotates || station->turns.count == 1);
 }
 
 static bool takes_turns(const struct ctr_session *session, const struct ctr_station *station)
@@ -104,7 +75,6 @@ void ctr_station_fill(struct ctr_session *session, struct ctr_station *station, 
     /* A cgroup's counters are enabled only while it runs. */
     if (enabled > 0 && !station->target.cgroup_fd)
         row->span = enabled;
-    split_if_starved(session, station, turn, row);
 }
 
 /* When hotplug moves a device's counters to another CPU, the kernel starts the resting ones too. */

@@ -14,8 +14,6 @@ struct ctr_turn {
     const struct ctr_set *set; /* the same columns, with this station's encodings */
     struct ctr_plan *plan;
     struct ctr_counters *counters; /* NULL while its CPU is offline */
-    int64_t starved_for;
-    unsigned replans;
 };
 
 struct ctr_station {

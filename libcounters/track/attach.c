@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
+#include "count/group.h"
 #include "machine/access.h"
 #include "track/heirs.h"
 
@@ -64,8 +65,11 @@ static size_t counters_per_thread(const struct ctr_job *job)
 {
     size_t each = 0;
 
-    CTR_EACH_SET (set, job)
+    CTR_EACH_SET (set, job) {
         each += job->plans[set]->member_count;
+        CTR_EACH (group, job->plans[set]->groups)
+            each += ctr_group_can_split(group);
+    }
     return each;
 }
 

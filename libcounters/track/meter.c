@@ -6,11 +6,13 @@ static bool open_counters(struct ctr_job *job, struct ctr_meter *meter,
                           const struct ctr_target *target)
 {
     struct ctr_session *session = job->session;
+    struct ctr_target own = *target;
 
+    CTR_EACH_SET (set, job)
+        if (ctr_job_counts_now(job, set))
+            own.shared_groups += job->plans[set]->groups.count;
     CTR_EACH_SET (set, job) {
-        struct ctr_target own = *target;
-
-        own.starts_on_exec &= ctr_job_counts_now(job, set);
+        own.starts_on_exec = target->starts_on_exec && ctr_job_counts_now(job, set);
         meter->counters[set] =
             ctr_counters_open(session->machine, job->plans[set], &own, &session->error);
         if (!meter->counters[set]) {
@@ -52,27 +54,46 @@ static void add_counts(const struct ctr_job *job, size_t set, struct ctr_count *
         ctr_count_add(&sums[i], &counts[i]);
 }
 
-bool ctr_meter_reopen(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target)
+/* For counters that end with no successor. NULL stands for those that could not be read. */
+static void keep_counts(struct ctr_job *job, struct ctr_meter *meter, size_t set,
+                        struct ctr_counters *counters, const char *lost)
 {
     struct ctr_count counts[CTR_WIDTH_LIMIT];
 
     if (!meter->untaken.counts)
         meter->untaken = ctr_tally_new(job);
-    CTR_EACH_SET (set, job) {
-        struct ctr_counters *counters = meter->counters[set];
-        bool is_read = counters && ctr_counters_read(counters);
+    if (counters)
+        ctr_counters_total(counters, counts);
+    else
+        ctr_counts_missing(job->plans[set]->set, lost, counts);
+    add_counts(job, set, meter->kept.counts + job->first_count[set], counts);
+    if (counters)
+        ctr_counters_take_delta(counters, counts);
+    add_counts(job, set, meter->untaken.counts + job->first_count[set], counts);
+}
 
-        if (is_read)
-            ctr_counters_total(counters, counts);
-        else
-            ctr_counts_missing(job->plans[set]->set, meter->lost, counts);
-        add_counts(job, set, meter->kept.counts + job->first_count[set], counts);
-        if (is_read)
-            ctr_counters_take_delta(counters, counts);
-        add_counts(job, set, meter->untaken.counts + job->first_count[set], counts);
+bool ctr_meter_reopen(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target)
+{
+    struct ctr_counters *old[CTR_SET_LIMIT];
+    const char *lost = meter->lost;
+
+    CTR_EACH_SET (set, job) {
+        old[set] = meter->counters[set];
+        meter->counters[set] = NULL;
     }
-    close_counters(job, meter);
-    return open_counters(job, meter, target);
+
+    bool is_open = open_counters(job, meter, target);
+    CTR_EACH_SET (set, job) {
+        bool is_read = old[set] && ctr_counters_read(old[set]);
+
+        /* Scaled apart, the moment before an exec would often be missing when multiplexed. */
+        if (is_read && meter->counters[set])
+            ctr_counters_continue(meter->counters[set], old[set]);
+        else
+            keep_counts(job, meter, set, is_read ? old[set] : NULL, lost);
+        ctr_counters_close(old[set]);
+    }
+    return is_open;
 }
 
 void ctr_meter_close(const struct ctr_job *job, struct ctr_meter *meter)

@@ -1,5 +1,6 @@
 /* A program counted as one, with its threads and children, by inheritance alone. */
 #include "track/attach.h"
+#include "track/poll.h"
 #include "track/setid.h"
 #include "track/unwaited.h"
 
@@ -7,6 +8,7 @@
 
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -23,6 +25,8 @@ struct whole {
     struct ctr_setid_watch setid;
     int64_t cpu_time_at_start;
     int64_t switched_at, confirm_at; /* under rotation */
+    struct ctr_poll poll;
+    int64_t attend_at;
     char name[CTR_THREAD_NAME_SIZE];
 };
 
@@ -135,6 +139,14 @@ static int64_t add_totals(struct whole *whole, struct ctr_tally *total)
     return counted;
 }
 
+static void plan_attendance(struct whole *whole)
+{
+    int64_t poll_at = whole->poll.due;
+
+    whole->attend_at = whole->confirm_at && poll_at ? MIN(whole->confirm_at, poll_at)
+                                                    : MAX(whole->confirm_at, poll_at);
+}
+
 /*
  * A task that is being born while a set is switched can keep the old state, and pass it on. So the
  * switch is repeated at growing distances, which costs nothing where it had worked.
@@ -143,6 +155,7 @@ static void note_switch(struct whole *whole, int64_t now)
 {
     whole->switched_at = now;
     whole->confirm_at = now + CTR_MILLISECOND / 2;
+    plan_attendance(whole);
 }
 
 static void confirm_switch(struct whole *whole)
@@ -162,6 +175,8 @@ static void start(struct whole *whole, int64_t now)
     struct ctr_job *job = whole->job;
 
     job->started_at = now;
+    ctr_poll_start(&whole->poll, job, &whole->meters);
+    plan_attendance(whole);
     CTR_EACH (meter, whole->meters) {
         if (job->argv)
             meter->taken_at = now;
@@ -243,6 +258,8 @@ static bool attend(void *self, pid_t child, bool *has_ended)
 
     (void)child;
     confirm_switch(whole);
+    ctr_poll_if_due(&whole->poll, job, &whole->meters);
+    plan_attendance(whole);
     /* The zombie is kept for finish, which reads its /proc files. */
     *has_ended = whole->has_ended =
         job->argv ? ctr_command_is_zombie(&job->command)
@@ -281,7 +298,10 @@ static bool finish(void *self, bool is_well, int64_t now)
         report_end(whole, now);
     if (whole->has_ended && whole->job->argv)
         ctr_job_reap(whole->job);
-    return whole->is_reported = true;
+    ctr_poll_stop(&whole->poll);
+    plan_attendance(whole);
+    whole->is_reported = true;
+    return true;
 }
 
 static bool open_meters(struct whole *whole, struct ctr_sampler *sampler)
@@ -307,7 +327,7 @@ bool ctr_count_whole(struct ctr_job *job)
 {
     struct whole whole = {.job = job, .delta = ctr_tally_new(job), .sum = ctr_tally_new(job)};
     struct ctr_sampler sampler = {.self = &whole,
-                                  .attend_at = &whole.confirm_at,
+                                  .attend_at = &whole.attend_at,
                                   .tick = tick,
                                   .attend = attend,
                                   .finish = finish};

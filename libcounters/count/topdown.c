@@ -1,0 +1,195 @@
+#include "count/topdown.h"
+
+#include "base/clock.h"
+#include "count/group.h"
+
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+enum {
+    SLOTS_CONFIG = 0x400,
+    RING_PAGES = 2,
+    /* How many times older than a reading's span its fractions may be. Each costs it 0.4%. */
+    OLDEST_FOR_EXACT = 4,
+    OLDEST_FOR_ESTIMATE = 32
+};
+
+/* Out of step with workloads that wake at round intervals. */
+#define POLL_PERIOD (9700 * CTR_MICROSECOND)
+
+static const char stale_reason[] =
+    "the program was never on a CPU when its top-down fractions had to be reset; "
+    "--preset topdown-events has no such need";
+
+static bool is_slots(const struct ctr_encoding *encoding)
+{
+    return encoding->pmu && encoding->pmu->role == CTR_PMU_CORE &&
+           encoding->type == encoding->pmu->type && encoding->config[0] == SLOTS_CONFIG;
+}
+
+bool ctr_is_topdown(const struct ctr_encoding *encoding)
+{
+    return encoding->needs_slots || is_slots(encoding);
+}
+
+bool ctr_topdown_modes_agree(const struct ctr_member *members, size_t count)
+{
+    for (size_t i = 1; i < count && ctr_is_topdown(&members->encoding); i++)
+        if (members[i].event->mode != members->event->mode)
+            return false;
+    return true;
+}
+
+size_t ctr_topdown_arrange(struct ctr_member *members, size_t count)
+{
+    const struct ctr_member *metric = NULL;
+    size_t slots = count;
+
+    for (size_t i = 0; i < count; i++) {
+        metric = members[i].encoding.needs_slots ? &members[i] : metric;
+        slots = is_slots(&members[i].encoding) ? i : slots;
+    }
+    if (!metric)
+        return count;
+    if (slots == count)
+        members[count++] = (struct ctr_member){
+            {.pmu = metric->encoding.pmu, .type = metric->encoding.type, .config = {SLOTS_CONFIG}},
+            metric->event,
+            CTR_HELPER};
+
+    struct ctr_member leader = members[slots];
+    memmove(members + 1, members, slots * sizeof *members);
+    members[0] = leader;
+    return count;
+}
+
+static bool is_whole_cpu(const struct ctr_target *target)
+{
+    return target->cpu >= 0 && !target->cgroup_fd;
+}
+
+/* A whole CPU's group is seldom switched out, and the timer would wake the CPU when it is idle. */
+static uint64_t timer_period(const struct ctr_target *target)
+{
+    return (is_whole_cpu(target) ? 250 : 10) * CTR_MILLISECOND;
+}
+
+static size_t ring_size(void)
+{
+    return RING_PAGES * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/*
+ * A sample that holds the group's values reads them, while the group is on the PMU. Nobody wants
+ * the samples, but the kernel takes none without a ring, and gives none to an inherited event.
+ */
+void ctr_topdown_open_timer(struct ctr_open_group *group, const struct ctr_target *target)
+{
+    struct perf_event_attr attr = ctr_member_attr(&ctr_dummy_member);
+
+    attr.config = PERF_COUNT_SW_CPU_CLOCK;
+    attr.sample_period = timer_period(target);
+    attr.sample_type = PERF_SAMPLE_READ;
+    attr.exclude_kernel = !(group->members.items->event->mode & CTR_KERNEL);
+
+    int timer = ctr_open_on(target, &attr, group->fds[0]);
+    if (timer < 0)
+        return;
+
+    /* Read-only, so the kernel overwrites old samples. */
+    void *ring = mmap(NULL, ring_size(), PROT_READ, MAP_SHARED, timer, 0);
+    if (ring == MAP_FAILED) {
+        close(timer);
+        return;
+    }
+    group->helper = timer;
+    group->ring = ring;
+    group->ring_owner = getpid();
+}
+
+void ctr_topdown_unmap_ring(const struct ctr_open_group *group)
+{
+    /* A forked child has no such mapping. */
+    if (group->ring && group->ring_owner == getpid())
+        munmap(group->ring, ring_size());
+}
+
+/* Whether the read that gave this gain is sure to have found the group on the PMU. */
+static bool was_surely_active(const struct ctr_counters *counters, struct ctr_reading gain)
+{
+    return gain.running == gain.enabled &&
+           (is_whole_cpu(&counters->target) || pthread_equal(counters->thread, pthread_self()));
+}
+
+bool ctr_topdown_read(struct ctr_counters *counters, struct ctr_open_group *group)
+{
+    const struct ctr_member *members = group->members.items;
+    size_t last = group->members.count - 1;
+    const struct ctr_reading *now = &counters->latest[members[last].part];
+    struct ctr_reading before[CTR_GROUP_LIMIT + 1];
+
+    for (size_t i = 0; i <= last; i++)
+        if (members[i].part != CTR_HELPER)
+            before[i] = counters->latest[members[i].part];
+    if (!ctr_group_read(counters, group))
+        return false;
+
+    bool is_cleared =
+        counters->is_enabled && was_surely_active(counters, ctr_reading_minus(*now, before[last]));
+    if (counters->is_enabled && !is_cleared) {
+        uint64_t running = now->running;
+
+        if (!ctr_group_read(counters, group))
+            return false;
+        is_cleared = now->running != running;
+    }
+
+    uint64_t span = now->running - before[last].running;
+    uint64_t oldest = counters->target.inherits ? OLDEST_FOR_ESTIMATE : OLDEST_FOR_EXACT;
+    /* The few microseconds from a read to a disable are too few to be called stale. */
+    bool is_stale =
+        span && group->fraction_age > oldest * span && group->fraction_age > CTR_MILLISECOND / 10;
+    for (size_t i = 0; is_stale && i <= last; i++) {
+        if (members[i].part == CTR_HELPER)
+            continue;
+        before[i].enabled = counters->latest[members[i].part].enabled;
+        ctr_counters_rewind(counters, members[i].part, before[i]);
+    }
+    group->was_stale = span ? is_stale : group->was_stale;
+    group->fraction_age = is_cleared ? 0 : group->fraction_age + span;
+    if (group->ring && group->ring->data_head != group->ring_head) {
+        group->ring_head = group->ring->data_head;
+        group->fraction_age = MIN(group->fraction_age, MIN(span, timer_period(&counters->target)));
+    }
+    return true;
+}
+
+int64_t ctr_topdown_poll_period(const struct ctr_open_group *group)
+{
+    /* Polls that always miss are taking the program's CPU, and each switch rounds the fractions. */
+    return MAX(POLL_PERIOD, (int64_t)group->fraction_age / 4);
+}
+
+void ctr_topdown_qualify(const struct ctr_counters *counters, const struct ctr_open_group *group,
+                         struct ctr_count *counts)
+{
+    CTR_EACH (member, group->members) {
+        struct ctr_count *count = &counts[member->event - counters->plan->set->events.items];
+
+        if (member->part == CTR_HELPER)
+            continue;
+        /* The start of a run is no sample of the whole. */
+        if (group->was_stale &&
+            (count->reason == ctr_never_ran_reason ||
+             (count->quality == CTR_ESTIMATED && count->coverage < CTR_WHOLE / 2 &&
+              group->fraction_age > CTR_SECOND)))
+            *count = ctr_missing(stale_reason);
+        /* A read of inherited counters does not tell which of the tasks it found on a CPU. */
+        if (count->quality == CTR_EXACT && count->value && counters->target.inherits &&
+            member->encoding.needs_slots) {
+            count->quality = CTR_ESTIMATED;
+            count->coverage = CTR_WHOLE;
+        }
+    }
+}
