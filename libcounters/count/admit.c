@@ -171,12 +171,3 @@ bool ctr_set_admit(struct ctr_machine *machine, struct ctr_pool *pool, struct ct
     }
     return true;
 }
-
-bool ctr_set_check_useful(const struct ctr_set *set, struct ctr_error *error)
-{
-    CTR_EACH (event, set->events)
-        if (!event->missing)
-            return true;
-    return !set->events.count || ctr_fail(error, ENOTSUP, "cannot count '%.200s': %s", set->label,
-                                          set->events.items[0].missing);
-}

@@ -15,8 +15,6 @@ struct ctr_admission {
 
 bool ctr_set_admit(struct ctr_machine *machine, struct ctr_pool *pool, struct ctr_set *set,
                    struct ctr_admission admission, struct ctr_error *error);
-/* Fails, with the first event's reason, if every event is missing. */
-bool ctr_set_check_useful(const struct ctr_set *set, struct ctr_error *error);
 
 /*
  * Where a set is too large for the PMU, bundles each formula's events so that they are counted

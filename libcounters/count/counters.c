@@ -158,6 +158,8 @@ static struct ctr_count count_event(const struct ctr_plan *plan, size_t index,
 
     if (event->missing)
         return ctr_missing(event->missing);
+    if (!count && event->skips_a_kind && !event->lacks_a_kind)
+        return ctr_exact(0);
     if (!count)
         return event->lacks_a_kind ? ctr_missing(ctr_lacking_kind_reason) : ctr_unused();
     for (size_t i = first; i < first + count; i++)

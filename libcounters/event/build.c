@@ -248,7 +248,10 @@ static bool put_metric(const struct ctr_builder *builder, struct ctr_set *set, c
         return ctr_misuse(builder->error,
                           "there is already a column named '%s'; give the metric another name",
                           name);
-    return ctr_build_derived(builder, set, name, text, false);
+    if (!ctr_build_derived(builder, set, name, text, false))
+        return false;
+    set->metrics.items[set->metrics.count - 1].is_asked = true;
+    return true;
 }
 
 bool ctr_build_metric(const struct ctr_builder *builder, ctr_sets *sets, const char *definition)

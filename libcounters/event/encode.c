@@ -151,10 +151,18 @@ bool ctr_encode_sum(struct ctr_encoder *encoder, const char *sum)
     return encoded;
 }
 
+static bool encode_zero(struct ctr_encoder *encoder)
+{
+    encoder->event->skips_a_kind = true;
+    return add(encoder, ctr_timekeeper(encoder->catalog->machine, encoder->pmu));
+}
+
 static bool encode_entry(struct ctr_encoder *encoder, const struct ctr_entry *entry)
 {
     const char *preset = ctr_after(entry->value, "none");
 
+    if (strcmp(entry->value, "0") == 0)
+        return encode_zero(encoder);
     if (!preset || (*preset && *preset != ' ' && *preset != '\t')) {
         bool encoded = ctr_encode_sum(encoder, entry->value);
 
@@ -212,6 +220,15 @@ struct ctr_encoding ctr_generic_encoding(struct ctr_machine *machine, const stru
             config |= (uint64_t)core->type << PERF_PMU_TYPE_SHIFT;
     }
     return (struct ctr_encoding){.pmu = core, .type = type, .config = {config}, .weight = 1};
+}
+
+struct ctr_encoding ctr_timekeeper(struct ctr_machine *machine, const struct ctr_pmu *core)
+{
+    struct ctr_encoding encoding =
+        ctr_generic_encoding(machine, core, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
+
+    encoding.weight = 0;
+    return encoding;
 }
 
 static bool encode_generic(struct ctr_encoder *encoder, const struct ctr_generic *generic)

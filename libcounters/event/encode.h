@@ -31,3 +31,5 @@ bool ctr_encode_sum(struct ctr_encoder *encoder, const char *sum);
 /* A generic event on the PMU's kind of core. */
 struct ctr_encoding ctr_generic_encoding(struct ctr_machine *machine, const struct ctr_pmu *core,
                                          uint32_t type, uint64_t config);
+/* Adds nothing to a count, but tells how long a task ran on that kind of core. */
+struct ctr_encoding ctr_timekeeper(struct ctr_machine *machine, const struct ctr_pmu *core);

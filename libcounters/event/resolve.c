@@ -10,16 +10,13 @@
 void ctr_event_skip_kind(struct ctr_machine *machine, struct ctr_pool *pool,
                          struct ctr_event *event, const struct ctr_pmu *core)
 {
-    struct ctr_encoding timekeeper =
-        ctr_generic_encoding(machine, core, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
     size_t kept = 0;
 
     CTR_EACH (encoding, event->encodings)
         if (encoding->pmu != core)
             event->encodings.items[kept++] = *encoding;
     event->encodings.count = kept;
-    timekeeper.weight = 0;
-    CTR_APPEND(pool, event->encodings) = timekeeper;
+    CTR_APPEND(pool, event->encodings) = ctr_timekeeper(machine, core);
 }
 
 typedef bool encoding_method(struct ctr_encoder *encoder, const char *text);

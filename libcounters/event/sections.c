@@ -12,7 +12,7 @@ enum {
 static const char *const section_names[] = {[CTR_EVENTS_SECTION] = "events",
                                             [CTR_PRESET_SECTION] = "preset",
                                             [CTR_MEMORY_SECTION] = "memory"};
-static const char *const head_keys[] = {"name", "match", "use", "lone"};
+static const char *const head_keys[] = {"name", "match", "needs", "use", "lone"};
 
 /* Cuts the comment off the line, and returns it. */
 static const char *cut_comment(char *line)

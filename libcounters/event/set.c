@@ -63,6 +63,46 @@ const char *ctr_set_bind(const struct ctr_set *set, struct ctr_formula *formula)
     return NULL;
 }
 
+static const struct ctr_event *missing_input(const struct ctr_set *set,
+                                             const struct ctr_formula *formula)
+{
+    CTR_EACH (input, formula->inputs)
+        if (set->events.items[input->event].missing)
+            return &set->events.items[input->event];
+    return NULL;
+}
+
+/* The event's name is no help where none can be counted. */
+static bool refuse(const struct ctr_set *set, const char *what, const struct ctr_event *cause,
+                   struct ctr_error *error)
+{
+    CTR_EACH (event, set->events)
+        if (!event->missing)
+            return ctr_fail(error, ENOTSUP, "cannot count '%.200s', which needs %.200s: %s", what,
+                            cause->key, cause->missing);
+    return ctr_fail(error, ENOTSUP, "cannot count '%.200s': %s", what, cause->missing);
+}
+
+bool ctr_set_check_useful(const struct ctr_set *set, struct ctr_error *error)
+{
+    const struct ctr_event *cause = NULL;
+    bool has_figure = false;
+
+    CTR_EACH (event, set->events) {
+        has_figure |= !event->is_hidden && !event->missing;
+        cause = !cause && event->missing ? event : cause;
+    }
+    CTR_EACH (metric, set->metrics) {
+        const struct ctr_event *input =
+            metric->formula ? missing_input(set, metric->formula) : NULL;
+
+        if (input && metric->is_asked)
+            return refuse(set, metric->name, input, error);
+        has_figure |= !input && !metric->is_hidden && !metric->is_asked;
+    }
+    return has_figure || !cause || refuse(set, set->label, cause, error);
+}
+
 static bool has_role(const struct ctr_event *event, enum ctr_pmu_role role)
 {
     CTR_EACH (encoding, event->encodings)

@@ -40,6 +40,7 @@ struct ctr_event {
     bool is_optional;    /* no one named it, so it may be missing */
     bool is_hidden;      /* only formulas need it */
     bool lacks_a_kind;   /* some kind of core has no such event */
+    bool skips_a_kind;   /* on some kind of core it is 0 by definition */
     const char *missing; /* why it cannot be counted at all, or NULL */
     unsigned bundle;     /* events with the same number, if not 0, belong in one group */
     double scale;        /* units for each count, or 0 */
@@ -57,6 +58,7 @@ struct ctr_metric {
     struct ctr_formula *formula; /* NULL for a reading, such as a temperature */
     enum ctr_combine combine;
     bool is_hidden; /* from text */
+    bool is_asked;  /* the user defined it, so it may not be missing */
 };
 
 struct ctr_set {
@@ -89,6 +91,8 @@ int ctr_set_find_metric(const struct ctr_set *set, const char *name);
 int ctr_set_add_event(struct ctr_pool *pool, struct ctr_set *set, const struct ctr_event *event);
 /* Points the formula's names at the set's events. Returns the first that is not there, or NULL. */
 const char *ctr_set_bind(const struct ctr_set *set, struct ctr_formula *formula);
+/* Fails, with the cause, if missing events leave none of its own figures, or take the user's. */
+bool ctr_set_check_useful(const struct ctr_set *set, struct ctr_error *error);
 
 /* Whether a core PMU counts it. */
 bool ctr_event_is_hardware(const struct ctr_event *event);

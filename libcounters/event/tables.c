@@ -32,6 +32,28 @@ static bool head_matches(struct ctr_machine *machine, const struct ctr_section *
     return without_match && !ctr_section_entry(head, "match");
 }
 
+/* A needs line is the name of an alias, and then an expression for its fields if they matter. */
+static const char *fields_needed(const struct ctr_entry *needs)
+{
+    const char *rest = needs->value + strcspn(needs->value, " \t");
+
+    return rest + strspn(rest, " \t");
+}
+
+static bool is_offered(struct ctr_machine *machine, const struct ctr_entry *needs)
+{
+    const char *name = ctr_pool_copy_n(&machine->pool, needs->value, strcspn(needs->value, " \t"));
+    const char *fields = fields_needed(needs);
+    const ctr_pmus *cores = ctr_core_pmus(machine);
+    struct ctr_alias alias;
+
+    CTR_EACH (core, *cores)
+        if (ctr_pmu_alias(machine, *core, name, &alias) &&
+            (!*fields || ctr_matches_whole(fields, alias.fields)))
+            return true;
+    return false;
+}
+
 static bool take_sections(struct loader *loader, const ctr_sections *file)
 {
     const struct ctr_section *head = &file->items[0];
@@ -39,6 +61,9 @@ static bool take_sections(struct loader *loader, const ctr_sections *file)
                            *lone = ctr_section_entry(head, "lone");
     struct ctr_tables *tables = loader->tables;
 
+    CTR_EACH (entry, head->entries)
+        if (strcasecmp(entry->key, "needs") == 0 && !is_offered(loader->machine, entry))
+            return true;
     if (name && !tables->cpu_name && ctr_section_entry(head, "match"))
         tables->cpu_name = name->value;
     if (lone && !tables->lone_kind)
@@ -79,8 +104,11 @@ static bool take_builtin(struct loader *loader, const char *name)
     return ctr_misuse(loader->error, "no built-in file is named '%s'; see cpc-events(5)", name);
 }
 
+/* A file with no name knows no model, and serves where no other matches. */
 static bool take_this_cpus_file(struct loader *loader)
 {
+    ctr_sections nameless = {0};
+
     for (const struct ctr_embedded_file *file = ctr_event_files; file->name; file++) {
         const char *body = strstr(file->text, "\n[");
         ctr_sections head = {0};
@@ -88,9 +116,24 @@ static bool take_this_cpus_file(struct loader *loader)
         if (!parse_builtin(loader, file, body ? (size_t)(body - file->text) : strlen(file->text),
                            &head))
             return false;
-        if (head_matches(loader->machine, &head.items[0], false))
+        if (!ctr_section_entry(&head.items[0], "name"))
+            CTR_APPEND(&loader->machine->pool, nameless) = head.items[0];
+        else if (head_matches(loader->machine, &head.items[0], false))
             return take_builtin(loader, file->name);
     }
+    CTR_EACH (head, nameless)
+        if (head_matches(loader->machine, head, false))
+            return take_builtin(loader, head->file);
+    return true;
+}
+
+static bool is_expression(const char *text)
+{
+    regex_t compiled;
+
+    if (regcomp(&compiled, text, REG_EXTENDED) != 0)
+        return false;
+    regfree(&compiled);
     return true;
 }
 
@@ -98,18 +141,18 @@ static bool take_this_cpus_file(struct loader *loader)
 static const char *flaw_of(const struct ctr_section *section, const struct ctr_entry *entry)
 {
     struct ctr_generic generic;
-    regex_t compiled;
 
     for (const unsigned char *letter = (const unsigned char *)entry->key; *letter; letter++)
         if (*letter <= ' ' || *letter > '~')
             return "a key must be one word, in ASCII";
     if (section->kind == CTR_EVENTS_SECTION && ctr_generic_find(entry->key, &generic))
         return "perf's own names cannot be redefined; choose another";
-    if (section->kind != CTR_FILE_HEAD || strcasecmp(entry->key, "match") != 0)
+    if (section->kind != CTR_FILE_HEAD)
         return NULL;
-    if (regcomp(&compiled, entry->value, REG_EXTENDED) != 0)
+    if (strcasecmp(entry->key, "match") == 0 && !is_expression(entry->value))
         return "match needs a regular expression; see regex(7)";
-    regfree(&compiled);
+    if (strcasecmp(entry->key, "needs") == 0 && !is_expression(fields_needed(entry)))
+        return "needs takes an alias, and then at most a regular expression; see regex(7)";
     return NULL;
 }
 

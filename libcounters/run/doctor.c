@@ -189,7 +189,7 @@ static void check_preset(struct ctr_listing *listing, const char *name)
             ctr_buffer_printf(&lacking, "%s%s%s", flawed++ ? ", " : "lacks ", event->key,
                               is_missing ? "" : " on some cores");
     }
-    if (missing < set->events.count)
+    if (missing < set->events.count && ctr_set_check_useful(set, &session->error))
         finding(listing, check, flawed ? SOME : YES, "%s", ctr_buffer_text(&lacking));
     else if (is_refused(session->machine))
         finding(listing, check, NO, "no permission; see 'own programs'");

@@ -59,6 +59,20 @@ static bool add_tlbs(struct ctr_session *session, struct ctr_set *set, bool by_s
     return true;
 }
 
+bool ctr_check_trap_set(struct ctr_session *session, struct ctr_set *set)
+{
+    int cycles = ctr_set_find_event(set, "cycles");
+
+    /* Cycles only turn walks into time: alone, they leave the table empty. */
+    if (cycles >= 0)
+        set->events.items[cycles].is_hidden = true;
+
+    bool is_useful = ctr_set_check_useful(set, &session->error);
+    if (cycles >= 0)
+        set->events.items[cycles].is_hidden = false;
+    return is_useful;
+}
+
 struct ctr_set *ctr_build_trap_set(struct ctr_session *session, enum ctr_layout layout,
                                    bool with_counters)
 {

@@ -7,3 +7,5 @@
 struct ctr_set *ctr_build_trap_set(struct ctr_session *session, enum ctr_layout layout,
                                    bool with_counters);
 void ctr_list_counted_traps(struct ctr_session *session, ctr_name_visitor *visit, void *context);
+/* Fails, with the cause, if the admitted set has no figure to show. */
+bool ctr_check_trap_set(struct ctr_session *session, struct ctr_set *set);

@@ -188,8 +188,7 @@ static bool admit(struct ctr_session *session, struct ctr_set *set, struct ctr_a
     if (!session->options.is_dry_run && ctr_machine_is_live(session->machine))
         ctr_set_bundle_formulas(session->machine, &session->pool, set);
     ctr_session_note_modes(session, set);
-    return (session->run.is_sparse && admission.is_cpu_wide) ||
-           ctr_set_check_useful(set, &session->error);
+    return (session->run.is_sparse && admission.is_cpu_wide) || ctr_check_trap_set(session, set);
 }
 
 static bool report_since_boot(struct watch *watch)

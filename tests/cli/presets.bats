@@ -30,8 +30,10 @@ overview() {
     local name expected
     for name in */; do
         case ${name%/} in
-        alderlake | alderlake-n) expected=flops ;;
+        alderlake | alderlake-n | haswell) expected=flops ;;
         zen2 | zen3) expected=topdown ;;
+        zen1 | hygon) expected='cache topdown' ;;
+        ampereone | goldmont | ivybridge | unknown-hybrid) expected='cache flops' ;;
         neoverse-n1 | kunpeng) expected='flops topdown' ;;
         unknown-x86) expected='cache flops topdown' ;;
         imx8) expected='cache flops tlb topdown' ;;
@@ -44,12 +46,13 @@ overview() {
 }
 
 @test "every preset opens counters on every CPU of every machine, in both modes" {
-    local name
+    local name presets
     for name in */; do
         [[ $name != no-pmu/ ]] || continue
-        cpustat --sysroot "$name" --dry-run --format json --preset={ipc,cache,branch,os,flops} >out
+        mapfile -t presets < <(cpustat --sysroot "$name" --doctor | awk '$1 == "preset" && $3 != "no" { print "--preset=" $2 }')
+        cpustat --sysroot "$name" --dry-run --format json "${presets[@]}" >out
         holds out '(map(.cpu) | unique) as $cpus | all(.mode == "all") and
-            (group_by(.set) | length == 5 and all(map(.cpu) | unique == $cpus))'
+            (group_by(.set) | length == '${#presets[@]}' and all(map(.cpu) | unique == $cpus))'
     done
 }
 
@@ -60,6 +63,70 @@ overview() {
     same "$(preset neoverse-v2 tlb)" '0x1 0x34 0x35'
     same "$(preset skylake flops)" '0x0 0x18c7 0x20c7 0x3c7 0x4c7'
     same "$(preset unknown-x86 branch)" '0x1 0x4 0x5'
+    same "$(preset broadwell-ep cache)" '0x1 0x151 0x412e 0x7f1 0xe424'
+    same "$(preset sierra-forest flops)" '0x0 0x3c8'
+    same "$(preset clearwater-forest cache)" '0x1 0x10000007f24 0x280 0x40d1 0x412e'
+    same "$(preset pantherlake flops)" '0x18c7 0x20c7 0x3c7 0x400000000 0x4c7'
+    same "$(preset hygon tlb)" '0x1 0x85 0xf045'
+    same "$(preset neoverse-v3 topdown)" '0x0 0x3a 0x3b 0x3d 0x3e 0x3f 0x8162'
+    same "$(preset ampereone topdown)" '0x0 0x3a 0x3b 0x3d'
+}
+
+# topdown MACHINE CPU: the counters that it opens there, each with its factor. 0x0 is cycles.
+topdown() {
+    opens '.weight, (.config | sub("0x.00000000$"; "0x0"))' cpustat --sysroot "$1" --cpus "$2" --preset topdown |
+        tr ' ' '\n' | sort | xargs
+}
+
+@test "top-down takes each kind of E-core at its own width" {
+    same "$(topdown alderlake-n 0)" '0x71 0x74 0xc2 5:0x0'
+    same "$(topdown alderlake 4)" '0x71 0x74 0xc2 5:0x0'
+    same "$(topdown sierra-forest 0)" '0x71 0x72 0x73 0x74 6:0x0'
+    same "$(topdown clearwater-forest 0)" '0x19c 0x2a4 0x2c2 0x73 8:0x0'
+    same "$(topdown arrowlake-h 4)" '0x19c 0x2a4 0x2c2 0x73 8:0x0'
+    same "$(topdown arrowlake-h 8)" '0x71 0x72 0x73 0x74 6:0x0'
+}
+
+@test "top-down counts dropped micro-ops on the P-cores of a hybrid" {
+    same "$(topdown meteorlake 0)" '0x10ad 0x400 0x8000 0x8100 0x8200 0x8300'
+}
+
+@test "before Ice Lake, top-down estimates a thread's slots only with SMT on" {
+    same "$(topdown haswell 0)" '0x10e 0x19c 0x2c2 4:0x100030d 4:0x3c'
+    same "$(topdown broadwell-ep 0)" '0x0 0x100030d 0x10e 0x13c 0x19c 0x23c 0x2c2'
+    same "$(topdown ivybridge 0)" "$(topdown broadwell-ep 0)"
+}
+
+@test "an Intel CPU with no file gets top-down from the kernel's events" {
+    same "$(topdown unknown-hybrid 0)" '0x400 0x8000 0x8100 0x8200 0x8300'
+    same "$(topdown unknown-hybrid 2)" '0x71 0x72 0x73 0x74'
+    same "$(topdown goldmont 0)" '0x2ca 0x9c 0xc2 0xe 3:0x3c'
+    refuses 1 "'topdown-retiring'" cpustat --sysroot unknown-x86 --dry-run --preset topdown
+}
+
+@test "a preset with no figure is an error, though some of its events count" {
+    local cause="cannot count 'flops', which needs fp-ops: no equivalent is known on this CPU"
+    refuses 1 "$cause" cpustat --sysroot haswell --dry-run --preset flops
+    refuses 125 "$cause" cputrack --sysroot haswell --dry-run --preset ipc --preset flops true
+    refuses 1 "$cause" cpustat --sysroot haswell --dry-run --preset flops --metric hz=cycles/seconds
+    refuses 1 "which needs itlb-l2hit:u" trapstat --sysroot imx8 --dry-run -t
+    cpustat --sysroot haswell --doctor --format json >out
+    holds out 'any(.check == "preset flops" and .works == "no")'
+}
+
+@test "the user's metric is refused where a preset's would be missing" {
+    refuses 1 "cannot count 'mine', which needs llc-miss" \
+        cpustat --sysroot zen1 --dry-run --preset cache --metric 'mine=llc-miss/instructions'
+}
+
+@test "a file of the user's applies only where the kernel has what it needs" {
+    local mine=$BATS_TEST_TMPDIR
+    printf 'needs = topdown-total-slots event=0x3c\n[events]\nl2-miss = event=0x77\n' >"$mine/a.events"
+    same "$(opens .config cpustat --sysroot goldmont --cpus 0 --event-dir "$mine" -c l2-miss)" 0x77
+    same "$(opens .config cpustat --sysroot haswell --cpus 0 --event-dir "$mine" -c l2-miss)" 0x7f1
+    same "$(opens .config cpustat --sysroot zen3 --cpus 0 --event-dir "$mine" -c l2-miss)" 0x964
+    echo 'needs = slots (' >"$mine/a.events"
+    refuses 2 'a.events:1: needs takes an alias' cpustat --sysroot zen3 --event-dir "$mine" --dry-run
 }
 
 @test "slots leads Intel's top-down metrics" {

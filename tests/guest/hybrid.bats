@@ -8,7 +8,8 @@ setup_file() {
     boot_for_file hybrid --core hybrid --cpu Icelake-Server,model=151 --sockets 1 --uncore client
 }
 
-core='figure("retiring_pct"; 40) and figure("bad_spec_pct"; 10) and figure("frontend_pct"; 20) and figure("backend_pct"; 30)'
+# 0.1708% of a P-core's slots are dropped, and move from the front end to speculation.
+core='figure("retiring_pct"; 40) and figure("bad_spec_pct"; 10.1708) and figure("frontend_pct"; 19.8292) and figure("backend_pct"; 30)'
 atom='figure("retiring_pct"; 25) and figure("bad_spec_pct"; 5) and figure("frontend_pct"; 30) and figure("backend_pct"; 40)'
 
 @test "hybrid: one name counts on every kind of core" {

@@ -209,6 +209,29 @@ static void errors_name_their_cause(void **state)
     }
 }
 
+static void a_preset_with_no_figure_is_an_error(void **state)
+{
+    char directory[] = "/tmp/api-test.XXXXXX", path[64];
+    struct counters_error error;
+
+    (void)state;
+    assert_non_null(mkdtemp(directory));
+    snprintf(path, sizeof path, "%s/mine.events", directory);
+
+    FILE *file = fopen(path, "w");
+    assert_non_null(file);
+    fputs("[events]\nabsent = none\n[preset mine]\nratio = page-faults / absent\n", file);
+    fclose(file);
+
+    struct counters *counters =
+        counters_open(&(struct counters_options){.preset = "mine", .event_dir = directory}, &error);
+    unlink(path);
+    rmdir(directory);
+    assert_null(counters);
+    assert_int_equal(error.code, ENOTSUP);
+    assert_non_null(strstr(error.message, "cannot count 'mine', which needs absent: "));
+}
+
 static void a_child_cannot_stop_its_parents_counters(void **state)
 {
     struct counters *counters = started((struct counters_options){.spec = "page-faults"});
@@ -327,6 +350,7 @@ int main(void)
         cmocka_unit_test(a_cpu_counts_the_time_that_it_is_started),
         cmocka_unit_test(metrics_follow_the_values),
         cmocka_unit_test(errors_name_their_cause),
+        cmocka_unit_test(a_preset_with_no_figure_is_an_error),
         cmocka_unit_test(a_child_cannot_stop_its_parents_counters),
         cmocka_unit_test(lists_events),
         cmocka_unit_test(regions_nest_in_many_threads),
