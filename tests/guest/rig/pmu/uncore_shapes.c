@@ -60,6 +60,13 @@ static const struct rig_alias icelake_free_aliases[] = {
     {},
 };
 
+static const struct rig_alias sapphire_aliases[] = {
+    {"clockticks", "event=0x01,umask=0x00"},
+    {"cas_count_read", "event=0x05,umask=0xcf", LINES},
+    {"cas_count_write", "event=0x05,umask=0xf0", LINES},
+    {},
+};
+
 static const struct rig_alias subchannel_aliases[] = {
     {"clockticks", "event=0x01,umask=0x00"},
     {"cas_count_read_sch0", "event=0x05,umask=0xcf", LINES},
@@ -118,6 +125,8 @@ const struct rig_uncore_shape rig_uncore_shapes[] = {
      .aliases = icelake_aliases},
     {"icx", "uncore_imc_free_running", .boxes = 1, .configs = icelake_free_configs,
      .formats = free_running_formats, .aliases = icelake_free_aliases},
+    {"spr", "uncore_imc", .boxes = 2, .counters = 4, .formats = imc_formats,
+     .aliases = sapphire_aliases},
     {"subchannel", "uncore_imc", .boxes = 2, .counters = 4, .formats = imc_formats,
      .aliases = subchannel_aliases},
     {"client", "uncore_imc", .boxes = 2, .counters = 5, .formats = client_formats},
