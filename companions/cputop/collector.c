@@ -132,10 +132,14 @@ static void push_marker(struct collector *collector, struct frames *frames, cons
 static void push_kernel(struct collector *collector, struct frames *frames,
                         const struct sample *sample)
 {
+    /*
+     * The chain starts where the interrupt came, which is past a precise sample's address. A return
+     * address may be the first of the next function.
+     */
     for (uint64_t i = 0; i < sample->kernel_depth && frames->depth < KERNEL_DEPTH_LIMIT; i++)
         if (sample->kernel_chain[i] < PERF_CONTEXT_MAX)
-            /* A return address may be the first of the next function. */
-            push(collector, frames, NULL, sample->kernel_chain[i] - (frames->depth > 0));
+            push(collector, frames, NULL,
+                 frames->depth ? sample->kernel_chain[i] - 1 : sample->address);
     if (!frames->depth)
         push(collector, frames, NULL, sample->address);
 }
@@ -172,8 +176,9 @@ static void take_sample(struct collector *collector, const struct sample *sample
         return;
     if (sample->registers)
         sym_registers_from_perf(&registers, sample->registers, SYM_PERF_REGISTERS);
-    tasks_mend(&collector->tasks, thread, process,
-               sample->mode == PERF_RECORD_MISC_USER ? sample->address : registers.value[SYM_PC]);
+    if (sample->mode == PERF_RECORD_MISC_USER)
+        registers.value[SYM_PC] = sample->address;
+    tasks_mend(&collector->tasks, thread, process, registers.value[SYM_PC]);
     frames.depth = 0;
     /* A virtual machine's addresses mean nothing among the host's symbols. */
     if (sample->mode == PERF_RECORD_MISC_GUEST_KERNEL ||

@@ -1,8 +1,10 @@
 #include "cputop/event.h"
 
 #include "base/clock.h"
+#include "cputop/precision.h"
 #include "cputop/request.h"
 #include "machine/access.h"
+#include "machine/topology.h"
 #include "run/sets.h"
 
 #include <inttypes.h>
@@ -22,6 +24,7 @@ static struct perf_event_attr attr_of(const struct sampled_event *sampled,
     /* A clock's count knows no modes, but its samples do. */
     attr.exclude_kernel = !(sampled->event->mode & CTR_KERNEL);
     attr.exclude_idle = ctr_event_is_clock(sampled->event);
+    attr.precise_ip = sampled->event->precision & CTR_HIGHEST_PRECISION;
     attr.freq = sampled->frequency != 0;
     attr.sample_period = sampled->frequency ? sampled->frequency : sampled->period;
     return attr;
@@ -66,22 +69,9 @@ static bool happens_in_user_mode(const struct ctr_event *event)
 {
     int id = ctr_event_software_id(event);
 
-    return ctr_event_is_clock(event) ||
-           (!event->is_mode_fixed &&
-            (ctr_event_is_hardware(event) || id == PERF_COUNT_SW_PAGE_FAULTS ||
-             id == PERF_COUNT_SW_PAGE_FAULTS_MIN || id == PERF_COUNT_SW_PAGE_FAULTS_MAJ));
-}
-
-/* Counting a clock ignores modes, so the spec's parser has dropped them. */
-static bool choose_clock_mode(const struct ctr_set *set, struct ctr_event *event)
-{
-    const char *suffix = strrchr(event->key, ':');
-
-    if (suffix && strcmp(suffix, ":u") == 0)
-        event->mode = CTR_USER;
-    else if ((suffix && strcmp(suffix, ":k") == 0) || strcasestr(set->label, "nouser"))
-        event->mode = CTR_KERNEL;
-    return event->mode != CTR_BOTH_MODES;
+    return ctr_event_is_clock(event) || ctr_event_is_hardware(event) ||
+           id == PERF_COUNT_SW_PAGE_FAULTS || id == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+           id == PERF_COUNT_SW_PAGE_FAULTS_MAJ;
 }
 
 /* The note to give if the event is used, or NULL. */
@@ -90,8 +80,12 @@ static const char *choose_mode(struct ctr_session *session, struct ctr_set *set)
     struct ctr_event *event = set->events.items;
     struct ctr_error refusal;
 
-    if ((ctr_event_is_clock(event) && choose_clock_mode(set, event)) ||
-        event->mode != CTR_BOTH_MODES || !happens_in_user_mode(event) ||
+    if (!event->is_mode_fixed && precision_uses_ibs(session->machine, event)) {
+        event->mode = CTR_BOTH_MODES;
+        event->is_mode_fixed = true;
+        return "AMD's IBS cannot leave out kernel mode, so this samples both modes";
+    }
+    if (event->is_mode_fixed || event->mode != CTR_BOTH_MODES || !happens_in_user_mode(event) ||
         session->options.is_dry_run || is_system_wide(session))
         return NULL;
 
@@ -110,7 +104,10 @@ static bool choose_rate(struct ctr_session *session, struct sampled_event *sampl
                                       "/proc/sys/kernel/perf_event_max_sample_rate");
 
     sampled->frequency = request.frequency;
-    sampled->period = request.period;
+    sampled->period = request.period ? request.period : sampled->event->period;
+    if (sampled->event->period && (request.frequency || request.period))
+        return ctr_misuse(&session->error,
+                          "the event has a period of its own; leave out -F and --period");
     if (sampled->frequency > (uint64_t)highest)
         return ctr_fail(&session->error, EINVAL,
                         "%" PRIu64 " Hz is above kernel.perf_event_max_sample_rate, which is %ld; "
@@ -133,23 +130,59 @@ static bool choose_rate(struct ctr_session *session, struct sampled_event *sampl
     return true;
 }
 
-/* Some PMUs count and cannot interrupt, above all under a hypervisor. */
-static bool check_interrupts(struct ctr_session *session, const struct sampled_event *sampled)
+/* 0, or the errno value with which the kernel refuses it. */
+static int probe(const struct sampled_event *sampled, const struct ctr_encoding *encoding, int cpu,
+                 bool is_precise)
 {
-    CTR_EACH (encoding, sampled->event->encodings) {
+    struct perf_event_attr attr = attr_of(sampled, encoding);
+
+    attr.disabled = 1;
+    if (!is_precise)
+        attr.precise_ip = 0;
+
+    int fd = ctr_perf_open(&attr, cpu < 0 ? 0 : -1, cpu, -1, 0);
+    if (fd < 0)
+        return errno;
+    close(fd);
+    return 0;
+}
+
+/* IBS is for whole CPUs only in Linux 6.1, and a PEBS event may take less than its PMU's highest.
+ */
+static bool check_precision(struct ctr_session *session, const struct sampled_event *sampled,
+                            const struct ctr_encoding *encoding, struct ctr_event *event,
+                            bool takes_best)
+{
+    int cpu = -1, code;
+
+    if (is_system_wide(session) && precision_uses_ibs(session->machine, event)) {
+        ctr_cpus online = ctr_online_cpus(session->machine);
+
+        cpu = online.count ? online.items[0] : 0;
+    }
+    while ((code = probe(sampled, encoding, cpu, true)) && takes_best && event->precision > 1)
+        event->precision--;
+    return !code || precision_explain(session->machine, event, is_system_wide(session), code,
+                                      &session->error);
+}
+
+/* Some PMUs count and cannot interrupt, above all under a hypervisor. */
+static bool check_interrupts(struct ctr_session *session, const struct sampled_event *sampled,
+                             struct ctr_event *event, bool takes_best)
+{
+    CTR_EACH (encoding, event->encodings) {
         if (!encoding->weight || !encoding->pmu || session->options.is_dry_run)
             continue;
 
-        struct perf_event_attr attr = attr_of(sampled, encoding);
-        attr.disabled = 1;
-        int fd = ctr_perf_open(&attr, 0, -1, -1, 0);
-        if (fd < 0 && errno == EMFILE)
+        int code = probe(sampled, encoding, -1, false);
+        if (code == EMFILE)
             return ctr_explain_descriptors(0, &session->error);
-        if (fd < 0)
-            return ctr_fail(&session->error, errno,
+        if (code)
+            return ctr_fail(&session->error, code,
                             "the PMU %s can count '%.200s' but not sample it; try -c cpu-clock",
-                            encoding->pmu->name, sampled->event->key);
-        close(fd);
+                            encoding->pmu->name, event->key);
+        if (event->precision && !check_precision(session, sampled, encoding, event, takes_best))
+            return false;
     }
     return true;
 }
@@ -161,15 +194,23 @@ static bool try_event(struct ctr_session *session, const char *spec, bool is_def
 
     if (!set || !check_single(set, &session->error))
         return false;
+
+    struct ctr_event *event = set->events.items;
+    bool takes_best = event->precision == CTR_BEST_PRECISION;
     if (is_default)
-        set->events.items->mode = CTR_BOTH_MODES;
-    sampled->event = set->events.items;
+        event->mode = CTR_BOTH_MODES;
+    sampled->event = event;
 
     const char *note = choose_mode(session, set);
     if (!ctr_session_admit(session, set,
                            (struct ctr_admission){.is_cpu_wide = is_system_wide(session)}) ||
-        !choose_rate(session, sampled) || !check_interrupts(session, sampled))
+        !choose_rate(session, sampled) ||
+        !precision_choose(session->machine, event, sampled->period, &session->error) ||
+        !check_interrupts(session, sampled, event, takes_best))
         return false;
+    if (takes_best)
+        ctr_session_note(session, "the highest precision here is :%.*s", (int)event->precision,
+                         "ppp");
     if (note)
         ctr_session_note(session, "%s", note);
     if (sampled->event->lacks_a_kind)
@@ -183,6 +224,7 @@ bool event_choose(struct ctr_session *session, struct sampled_event *sampled)
 {
     const struct ctr_options *options = &session->options;
 
+    session->catalog.is_for_samples = true;
     if (options->choices.count)
         return try_event(session, options->choices.items->text, false, sampled);
     if (!ctr_core_pmus(session->machine)->count)

@@ -117,6 +117,10 @@ static bool is_in_every_kernel(const struct ctr_encoding *encoding)
 
 static bool probe_encodings(const struct gate *gate, struct ctr_event *event)
 {
+    const struct ctr_pmu *pmu = event->encodings.items[0].pmu;
+
+    if (pmu && pmu->quirks & CTR_OPEN_RESETS)
+        return ctr_pmu_claim(gate->machine, pmu, gate->error);
     CTR_EACH (encoding, event->encodings) {
         int code =
             encoding->weight && !is_in_every_kernel(encoding) ? probe(gate, event, encoding) : 0;

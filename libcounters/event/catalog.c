@@ -3,6 +3,7 @@
 #include "base/nearest.h"
 #include "base/parse.h"
 #include "event/generic.h"
+#include "event/kinds.h"
 #include "machine/tracefs.h"
 
 #include <fcntl.h>
@@ -40,10 +41,13 @@ bool ctr_catalog_add_directory(struct ctr_catalog *catalog, const char *director
 
 const struct ctr_tables *ctr_catalog_tables(struct ctr_catalog *catalog, struct ctr_error *error)
 {
-    if (!catalog->has_tables)
-        catalog->has_tables =
-            ctr_tables_load(catalog->machine, &catalog->user_files, &catalog->tables, error);
-    return catalog->has_tables ? &catalog->tables : NULL;
+    if (!catalog->has_tables) {
+        if (!ctr_tables_load(catalog->machine, &catalog->user_files, &catalog->tables, error))
+            return NULL;
+        catalog->has_tables = true;
+        ctr_kinds_find(catalog);
+    }
+    return &catalog->tables;
 }
 
 const ctr_vendor_events *ctr_catalog_vendor_events(struct ctr_catalog *catalog,
@@ -83,7 +87,7 @@ static void list_pmu(const struct listing *listing, const struct ctr_pmu *pmu)
 {
     list_aliases(listing, pmu, false);
     CTR_EACH (event, listing->catalog->vendor_events)
-        if (ctr_vendor_event_is_for(event, pmu))
+        if (ctr_vendor_event_is_for(event, pmu, &listing->catalog->tables))
             listing->visit(listing->context, event->name, "vendor", event->description);
     ctr_pfm_list(listing->catalog->machine, pmu, listing->visit, listing->context);
 }

@@ -9,6 +9,9 @@
 struct ctr_catalog {
     struct ctr_machine *machine;
     ctr_names user_files, map_files;
+    bool is_for_samples; /* events may be precise and have a period, and clocks have modes */
+    /* With the tables: why one PMU may be counting on several kinds of core, or NULL. */
+    const char *mixed_kinds;
     bool has_tables, has_vendor_events;
     struct ctr_tables tables;
     ctr_vendor_events vendor_events;

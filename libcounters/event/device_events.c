@@ -74,6 +74,17 @@ ctr_names ctr_device_default_events(struct ctr_machine *machine, const struct ct
     return names;
 }
 
+/* A device's own events have no fields to set, and no modes. */
+static bool check_plain(const struct ctr_wish *wish, struct ctr_error *error)
+{
+    if (wish->attributes.count)
+        return ctr_misuse(error, "%s takes no attributes; only a PMU's own events do", wish->key);
+    if (ctr_check_modeless(wish, error))
+        return true;
+    ctr_error_prepend(error, "cannot count '%.200s': ", wish->key);
+    return false;
+}
+
 static bool add_traffic(const struct ctr_builder *builder, const struct ctr_device *device,
                         const struct ctr_wish *wish, const struct traffic *traffic,
                         struct ctr_set *set)
@@ -96,11 +107,7 @@ static bool add_traffic(const struct ctr_builder *builder, const struct ctr_devi
                           ctr_section_entry(device->channel, "mem_accesses")
                               ? "it cannot tell reads from writes; use mem_accesses"
                               : "use mem_reads and mem_writes");
-    if (wish->attributes.count)
-        return ctr_misuse(builder->error,
-                          "%s takes no attributes; use the PMU's own events for that",
-                          traffic->event);
-    if (!ctr_encode_sum(&encoder, sum->value))
+    if (!check_plain(wish, builder->error) || !ctr_encode_sum(&encoder, sum->value))
         return false;
     event.mode = CTR_BOTH_MODES; /* a device's PMU refuses to leave out a mode */
     ctr_build_add(builder, set, &event);
@@ -121,6 +128,8 @@ static bool add_own_event(const struct ctr_builder *builder, const struct ctr_de
         ctr_nearest_consider(&nearest, *name);
         if (strcasecmp(*name, wish->key) != 0)
             continue;
+        if (!check_plain(wish, builder->error))
+            return false;
         if (device->kind == CTR_NUMA_NODE)
             ctr_set_add_event(builder->pool, set,
                               &(struct ctr_event){.key = wish->key,

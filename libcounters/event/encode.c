@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "event/generic.h"
+#include "event/kinds.h"
 #include "machine/access.h"
 #include "machine/tracefs.h"
 
@@ -12,6 +13,14 @@ enum {
     WEIGHT_LIMIT = 1 << 16
 };
 
+static bool check_one_kind(struct ctr_encoder *encoder)
+{
+    if (!ctr_catalog_tables(encoder->catalog, encoder->error))
+        return false;
+    return !encoder->catalog->mixed_kinds ||
+           ctr_fail(encoder->error, CTR_NO_SUCH_COUNTER, "%s", encoder->catalog->mixed_kinds);
+}
+
 static bool add(struct ctr_encoder *encoder, struct ctr_encoding encoding)
 {
     /* Each kind of core may yet add a counter that keeps time. */
@@ -20,6 +29,9 @@ static bool add(struct ctr_encoder *encoder, struct ctr_encoding encoding)
                           CTR_ENCODING_LIMIT - CTR_KIND_LIMIT);
     if (encoding.type == PERF_TYPE_SOFTWARE || encoding.type == PERF_TYPE_TRACEPOINT)
         encoding.pmu = NULL;
+    if (encoder->is_named && encoding.pmu && encoding.pmu->role == CTR_PMU_CORE &&
+        !ctr_is_architectural(&encoding) && !check_one_kind(encoder))
+        return false;
     CTR_APPEND(encoder->pool, encoder->event->encodings) = encoding;
     return true;
 }
@@ -55,11 +67,20 @@ static void take_scale(struct ctr_encoder *encoder, const struct ctr_alias *alia
     }
 }
 
-/* perf's own terms, which name an event or tune sampling, and change no count. */
-static bool is_ignored_term(const char *field)
+/* perf's own terms, which are no fields of the PMU. */
+static bool take_period(struct ctr_encoder *encoder, uint64_t period)
 {
-    return strcmp(field, "name") == 0 || strcmp(field, "period") == 0 ||
-           strcmp(field, "metric-id") == 0;
+    if (!encoder->catalog->is_for_samples)
+        return ctr_misuse(encoder->error, "period is for sampling; leave it out, or use cputop");
+    encoder->event->period = period;
+    return (period && period <= INT64_MAX) ||
+           ctr_misuse(encoder->error, "period must be from 1 to 2^63 - 1");
+}
+
+static bool take_name(struct ctr_encoder *encoder, char *name)
+{
+    encoder->given_name = name ? ctr_trim(name) : "";
+    return *encoder->given_name || ctr_misuse(encoder->error, "write name=WORD");
 }
 
 static bool apply_terms(struct ctr_encoder *encoder, const char *terms, bool in_alias,
@@ -74,13 +95,20 @@ static bool apply_terms(struct ctr_encoder *encoder, const char *terms, bool in_
 
         if (!value && !in_alias &&
             ctr_pmu_alias(encoder->catalog->machine, encoder->pmu, field, &alias)) {
+            encoder->is_named = true;
             if (!apply_terms(encoder, alias.fields, true, encoding))
                 return false;
             take_scale(encoder, &alias, encoding);
             continue;
         }
-        if (is_ignored_term(field))
+        /* An alias may suggest a period, which no one asked for. */
+        if (in_alias && strcmp(field, "period") == 0)
             continue;
+        if (strcmp(field, "name") == 0) {
+            if (!take_name(encoder, value))
+                return false;
+            continue;
+        }
         /* An alias leaves a field as "?" for the user to fill. */
         if (value && in_alias && strcmp(value, "?") == 0) {
             if (!encoder->typed_terms ||
@@ -93,7 +121,8 @@ static bool apply_terms(struct ctr_encoder *encoder, const char *terms, bool in_
         if (value && !ctr_parse_count(ctr_trim(value), 0, &number))
             return ctr_misuse(encoder->error, "%s=%s needs a number, such as %s=0x1", field, value,
                               field);
-        if (!place(encoder, encoding, field, number))
+        if (!(strcmp(field, "period") == 0 ? take_period(encoder, number)
+                                           : place(encoder, encoding, field, number)))
             return false;
     }
     return true;
@@ -122,6 +151,8 @@ static bool encode_term(struct ctr_encoder *encoder, char *term)
         term = star + 1;
     }
     struct ctr_wish wish = ctr_wish_for(encoder->pool, ctr_trim(term));
+    if (wish.precision)
+        return ctr_misuse(encoder->error, "its definition may not ask for precision with p");
     event->mode = 0;
     if (!(strchr(wish.name, '=') && !strchr(wish.name, ':') ? ctr_encode_terms(encoder, wish.name)
                                                             : ctr_encode_name(encoder, wish.name)))
@@ -167,7 +198,7 @@ static bool encode_entry(struct ctr_encoder *encoder, const struct ctr_entry *en
         bool encoded = ctr_encode_sum(encoder, entry->value);
 
         /* The name that was typed is known, so its nearest matches would not help. */
-        if (!encoded && encoder->error->code == CTR_UNKNOWN_NAME) {
+        if (!encoded && encoder->error->code == CTR_UNKNOWN_NAME && check_one_kind(encoder)) {
             encoder->error->code = CTR_NO_SUCH_COUNTER;
             ctr_error_prepend(encoder->error, "its definition needs the ");
         }
@@ -179,63 +210,12 @@ static bool encode_entry(struct ctr_encoder *encoder, const struct ctr_entry *en
     return false;
 }
 
-/* Turns a generic event into the architected one that Arm's driver takes it for. */
-static bool find_arm_code(struct ctr_machine *machine, const struct ctr_pmu *core, uint64_t *config)
-{
-    static const struct {
-        uint64_t generic;
-        const char *alias;
-    } twins[] = {
-        {PERF_COUNT_HW_CPU_CYCLES, "cpu_cycles"},
-        {PERF_COUNT_HW_INSTRUCTIONS, "inst_retired"},
-        {PERF_COUNT_HW_CACHE_REFERENCES, "l1d_cache"},
-        {PERF_COUNT_HW_CACHE_MISSES, "l1d_cache_refill"},
-        {PERF_COUNT_HW_BRANCH_INSTRUCTIONS, "br_retired"},
-        {PERF_COUNT_HW_BRANCH_INSTRUCTIONS, "pc_write_retired"},
-        {PERF_COUNT_HW_BRANCH_MISSES, "br_mis_pred"},
-        {PERF_COUNT_HW_BUS_CYCLES, "bus_cycles"},
-        {PERF_COUNT_HW_STALLED_CYCLES_FRONTEND, "stall_frontend"},
-        {PERF_COUNT_HW_STALLED_CYCLES_BACKEND, "stall_backend"},
-    };
-    struct ctr_alias alias;
-
-    for (size_t i = 0; i < CTR_LENGTH(twins); i++) {
-        if (twins[i].generic != *config || !ctr_pmu_alias(machine, core, twins[i].alias, &alias))
-            continue;
-        const char *code = ctr_after(alias.fields, "event=");
-        return code && ctr_parse_count(code, 0, config);
-    }
-    return false;
-}
-
-struct ctr_encoding ctr_generic_encoding(struct ctr_machine *machine, const struct ctr_pmu *core,
-                                         uint32_t type, uint64_t config)
-{
-    if (type != PERF_TYPE_SOFTWARE && ctr_core_pmus(machine)->count > 1) {
-        /* Without its PMU's type, a generic event counts on one kind of core only. Arm's driver
-         * refused that type until Linux 6.6, and has always taken its own codes. */
-        if (type == PERF_TYPE_HARDWARE && find_arm_code(machine, core, &config))
-            type = core->type;
-        else
-            config |= (uint64_t)core->type << PERF_PMU_TYPE_SHIFT;
-    }
-    return (struct ctr_encoding){.pmu = core, .type = type, .config = {config}, .weight = 1};
-}
-
-struct ctr_encoding ctr_timekeeper(struct ctr_machine *machine, const struct ctr_pmu *core)
-{
-    struct ctr_encoding encoding =
-        ctr_generic_encoding(machine, core, PERF_TYPE_HARDWARE, PERF_COUNT_HW_INSTRUCTIONS);
-
-    encoding.weight = 0;
-    return encoding;
-}
-
 static bool encode_generic(struct ctr_encoder *encoder, const struct ctr_generic *generic)
 {
     struct ctr_machine *machine = encoder->catalog->machine;
     struct ctr_alias alias;
 
+    encoder->is_named = true;
     if (!encoder->needs_fields || generic->type == PERF_TYPE_SOFTWARE ||
         encoder->pmu == &ctr_absent_core)
         return add(encoder,
@@ -272,7 +252,8 @@ static bool encode_vendors_name(struct ctr_encoder *encoder, const char *name)
     if (!events)
         return false;
     CTR_EACH (event, *events)
-        if (strcasecmp(event->name, name) == 0 && ctr_vendor_event_is_for(event, encoder->pmu))
+        if (strcasecmp(event->name, name) == 0 &&
+            ctr_vendor_event_is_for(event, encoder->pmu, &encoder->catalog->tables))
             return ctr_encode_terms(encoder, event->fields);
     if (ctr_pfm_encode(machine, encoder->pmu, name, &encoding, encoder->error))
         return add(encoder, encoding);
@@ -290,7 +271,8 @@ static bool encode_tracepoint_or_vendors(struct ctr_encoder *encoder, const char
     if (encode_vendors_name(encoder, name))
         return true;
     if (ctr_generic_find(ctr_pool_copy_n(encoder->pool, name, strcspn(name, ":")), &generic))
-        return ctr_misuse(encoder->error, "it takes only :u and :k after its name");
+        return ctr_misuse(encoder->error, "it takes only :u and :k after its name%s",
+                          encoder->catalog->is_for_samples ? ", and :p to :ppp or :P" : "");
     /* Tracepoints are written in lower case, and vendors' names mostly are not. */
     if (encoder->error->code == CTR_UNKNOWN_NAME && tracing.code != ENOENT && *name >= 'a')
         *encoder->error = tracing;
@@ -310,6 +292,7 @@ bool ctr_encode_name(struct ctr_encoder *encoder, const char *name)
         return is_core && !encoding.config[0] && !encoder->needs_fields && !ctr_after(name, "r")
                    ? ctr_misuse(encoder->error, "0 is no event code; write r0 if you mean it")
                    : add(encoder, encoding);
+    encoder->is_named = true;
     if (is_core) {
         const struct ctr_tables *tables = ctr_catalog_tables(encoder->catalog, encoder->error);
         const struct ctr_entry *entry =

@@ -12,8 +12,10 @@ struct ctr_encoder {
     bool is_sysfs_only;      /* a name that sysfs lacks is unknown */
     struct ctr_error *error;
     const char *nearest_preset; /* set with CTR_NO_SUCH_COUNTER, if the table names one */
+    const char *given_name;     /* by a name= term, or NULL */
 
     int depth;
+    bool is_named; /* the code comes from a name, and is not the user's own */
     const char *typed_terms;
 };
 

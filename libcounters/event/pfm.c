@@ -11,6 +11,10 @@
 
 #define DISABLED_TABLES "LIBPFM_DISABLED_PMUS"
 
+enum {
+    UNUSED_MODIFIER = 1 /* libpfm4's own errors are negative */
+};
+
 static struct {
     CTR_FUNCTION(pfm_initialize);
     CTR_FUNCTION(pfm_strerror);
@@ -75,6 +79,17 @@ static const struct ctr_pmu *uncore_of_type(struct ctr_machine *machine, uint32_
     return NULL;
 }
 
+static bool has_modifier(const char *name, const char *modifier)
+{
+    for (const char *mark = name; (mark = strpbrk(mark, ":.")); mark++) {
+        const char *end = ctr_after(mark + 1, modifier);
+
+        if (end && strchr(":.=", *end))
+            return true;
+    }
+    return false;
+}
+
 /* encoding->pmu comes back set for an uncore event, and NULL for a core event. */
 static int encode(struct ctr_machine *machine, const char *name, struct ctr_encoding *encoding,
                   pfm_pmu_info_t *table)
@@ -90,8 +105,10 @@ static int encode(struct ctr_machine *machine, const char *name, struct ctr_enco
     if (pfm.pfm_get_event_info(request.idx, PFM_OS_NONE, &event) != PFM_SUCCESS ||
         !get_table(event.pmu, table))
         return PFM_ERR_NOTFOUND;
-    if (attr.exclude_user || attr.exclude_kernel)
-        return PFM_ERR_ATTR_VAL; /* u=0 or k=0: the spec's :u and :k choose the mode */
+    /* Only the configs are kept. The spec's :u and :k choose the mode. */
+    if (attr.exclude_user || attr.exclude_kernel || has_modifier(name, "h") ||
+        has_modifier(name, "mg") || has_modifier(name, "mh"))
+        return UNUSED_MODIFIER;
     *encoding = (struct ctr_encoding){
         .type = attr.type, .config = {attr.config, attr.config1, attr.config2}, .weight = 1};
     if (table->type == PFM_PMU_TYPE_CORE)
@@ -135,6 +152,8 @@ bool ctr_pfm_encode(struct ctr_machine *machine, const struct ctr_pmu *pmu, cons
 
     if (code == PFM_SUCCESS)
         return true;
+    if (code == UNUSED_MODIFIER)
+        return ctr_misuse(error, "of libpfm4's modifiers for modes, it takes only :u and :k");
     if (code == PFM_ERR_NOTFOUND || code == PFM_ERR_NOTSUPP || code == PFM_ERR_ATTR ||
         code == PFM_ERR_INVAL)
         return ctr_fail(error, ENOENT, "libpfm4 has no such event");

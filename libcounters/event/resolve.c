@@ -89,8 +89,9 @@ static bool encode_with_pmu(struct ctr_encoder *encoder, const struct ctr_pmu *u
     const char *pmu_name = strsep(&rest, "/"), *terms = strsep(&rest, "/");
 
     if (!rest || *rest || !*terms)
-        return ctr_misuse(encoder->error,
-                          "write it as PMU/FIELD=VALUE,.../ with only u or k after the last slash");
+        return ctr_misuse(
+            encoder->error,
+            "write it as PMU/FIELD=VALUE,.../ with only u, k or p after the last slash");
     if (uncore && !ctr_is_instance_of(uncore->name, pmu_name))
         return ctr_misuse(encoder->error, "this device's PMU is %s, not %s", uncore->name,
                           pmu_name);
@@ -159,8 +160,10 @@ static bool apply_attributes(struct ctr_machine *machine, const struct ctr_wish 
 
             if (is_kernels && !attribute->is_shared)
                 return ctr_misuse(error, "the kernel's own events take no %s", attribute->field);
-            if (is_kernels || !encoding->weight || encoding->pmu == &ctr_absent_core)
+            if (is_kernels || !encoding->weight)
                 continue;
+            if (encoding->pmu == &ctr_absent_core)
+                return ctr_explain_no_pmu(machine, error);
             if (!ctr_pmu_place(machine, encoding->pmu, attribute->field, attribute->value,
                                encoding->config, error))
                 return false;
@@ -181,8 +184,28 @@ static void mark_topdown_metrics(struct ctr_machine *machine, struct ctr_event *
                                 ctr_pmu_alias(machine, encoding->pmu, "slots", &slots);
 }
 
-static bool choose_mode(const struct ctr_wish *wish, struct ctr_event *event,
-                        struct ctr_error *error)
+bool ctr_check_modeless(const struct ctr_wish *wish, struct ctr_error *error)
+{
+    if (wish->suffix_mode ? wish->suffix_mode == CTR_BOTH_MODES : !wish->nouser)
+        return true;
+    return ctr_misuse(error, "it cannot tell user mode from kernel mode; %s",
+                      wish->suffix_mode ? "leave out the :u or :k"
+                                        : "give nouser only to other events, as in nouser0");
+}
+
+static bool choose_precision(const struct ctr_catalog *catalog, const struct ctr_wish *wish,
+                             struct ctr_event *event, struct ctr_error *error)
+{
+    if (wish->precision && !catalog->is_for_samples)
+        return ctr_misuse(
+            error, "p asks for precise samples, and a count has none; leave it out, or use cputop");
+    event->precision = wish->precision;
+    return wish->precision <= CTR_HIGHEST_PRECISION || wish->precision == CTR_BEST_PRECISION ||
+           ctr_misuse(error, "write the precision as :p, :pp, :ppp or :P");
+}
+
+static bool choose_mode(const struct ctr_catalog *catalog, const struct ctr_wish *wish,
+                        struct ctr_event *event, struct ctr_error *error)
 {
     bool is_hardware = ctr_event_is_hardware(event);
 
@@ -192,9 +215,13 @@ static bool choose_mode(const struct ctr_wish *wish, struct ctr_event *event,
                 error,
                 "it adds the kernel's own events to hardware events; use a formula for that");
     event->is_mode_fixed = true;
-    if (!ctr_event_has_modes(event)) {
+    /* A clock's count knows no modes, but its samples do. */
+    if (!ctr_event_has_modes(event) && !(catalog->is_for_samples && ctr_event_is_clock(event))) {
+        struct ctr_wish whole = *wish;
+
+        whole.suffix_mode = wish->suffix_mode ? wish->suffix_mode : event->mode;
         event->mode = CTR_BOTH_MODES;
-        return true;
+        return ctr_check_modeless(&whole, error);
     }
     if (wish->suffix_mode || event->mode)
         event->mode = wish->suffix_mode ? wish->suffix_mode : event->mode;
@@ -224,6 +251,10 @@ static void explain(const struct ctr_encoder *encoder, const struct ctr_pmu *unc
         return;
     }
     ctr_catalog_suggest(encoder->catalog, uncore, wish->name, error);
+    if (!uncore && encoder->catalog->mixed_kinds) {
+        ctr_error_append(error, "; %s", encoder->catalog->mixed_kinds);
+        return;
+    }
     if (!ctr_machine_is_live(encoder->catalog->machine))
         ctr_error_append(error, "; libpfm4's names need the live machine");
     if (encoder->catalog->map_files.count && !encoder->catalog->vendor_events.count)
@@ -252,10 +283,14 @@ bool ctr_resolve(struct ctr_catalog *catalog, struct ctr_pool *pool, const struc
     *event = (struct ctr_event){.key = wish->key};
     bool resolved = encode_wish(&encoder, uncore, wish->name) &&
                     apply_attributes(catalog->machine, wish, event, error) &&
-                    choose_mode(wish, event, error);
+                    choose_mode(catalog, wish, event, error) &&
+                    choose_precision(catalog, wish, event, error);
     event->column = wish->column;
     event->is_optional = wish->is_optional;
     if (resolved) {
+        /* A formula finds its inputs by the text that it has for them. */
+        if (encoder.given_name && wish->column >= 0)
+            event->key = encoder.given_name;
         mark_topdown_metrics(catalog->machine, event);
         return true;
     }

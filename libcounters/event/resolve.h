@@ -16,3 +16,6 @@ bool ctr_resolve(struct ctr_catalog *catalog, struct ctr_pool *pool, const struc
  */
 void ctr_event_skip_kind(struct ctr_machine *machine, struct ctr_pool *pool,
                          struct ctr_event *event, const struct ctr_pmu *core);
+
+/* For an event that counts all modes together: refuses a wish for only one. */
+bool ctr_check_modeless(const struct ctr_wish *wish, struct ctr_error *error);

@@ -30,6 +30,12 @@ struct ctr_encoding {
     bool needs_slots; /* the kernel takes it only in a group that `slots` leads */
 };
 
+/* Levels of perf's precise_ip, which :p to :ppp ask for. :P asks for the best that there is. */
+enum {
+    CTR_HIGHEST_PRECISION = 3,
+    CTR_BEST_PRECISION = 1 << 20
+};
+
 struct ctr_event {
     const char *key;
     CTR_LIST(struct ctr_encoding) encodings;
@@ -45,6 +51,8 @@ struct ctr_event {
     unsigned bundle;     /* events with the same number, if not 0, belong in one group */
     double scale;        /* units for each count, or 0 */
     const char *unit;
+    unsigned precision; /* of its samples, or 0 */
+    uint64_t period;    /* of its samples, or 0 */
 };
 
 /* How readings of a metric that has no formula combine. */

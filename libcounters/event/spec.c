@@ -23,15 +23,18 @@ struct setting {
 
 typedef CTR_LIST(struct setting) settings;
 
-/* perf's u and k, with its precision p, which means nothing to a count; or libpfm4's u=1. */
-static bool is_mode(const char *text, size_t length, enum ctr_mode *mode)
+/* perf's u, k, p and P, or libpfm4's u=1. */
+static bool take_modifiers(const char *text, size_t length, struct ctr_wish *wish)
 {
     if (length == 3 && strncmp(text + 1, "=1", 2) == 0)
         length = 1;
-    if (!length || strspn(text, "ukp") < length)
+    if (!length || strspn(text, "ukpP") < length)
         return false;
-    *mode |=
-        (memchr(text, 'u', length) ? CTR_USER : 0) | (memchr(text, 'k', length) ? CTR_KERNEL : 0);
+    for (const char *letter = text; letter < text + length; letter++) {
+        wish->suffix_mode |= *letter == 'u' ? CTR_USER : *letter == 'k' ? CTR_KERNEL : 0;
+        wish->precision += *letter == 'p';
+        wish->precision |= *letter == 'P' ? CTR_BEST_PRECISION : 0;
+    }
     return true;
 }
 
@@ -40,13 +43,12 @@ struct ctr_wish ctr_wish_for(struct ctr_pool *pool, const char *key)
     char *name = ctr_pool_copy(pool, key), *slash = strrchr(name, '/');
     struct ctr_wish wish = {.key = key, .name = name};
 
-    if (slash && slash != strchr(name, '/') &&
-        is_mode(slash + 1, strlen(slash + 1), &wish.suffix_mode))
+    if (slash && slash != strchr(name, '/') && take_modifiers(slash + 1, strlen(slash + 1), &wish))
         slash[1] = '\0';
     for (char *colon = slash ? slash : name; (colon = strchr(colon, ':'));) {
         char *end = strchrnul(colon + 1, ':');
 
-        if (is_mode(colon + 1, (size_t)(end - colon - 1), &wish.suffix_mode))
+        if (take_modifiers(colon + 1, (size_t)(end - colon - 1), &wish))
             memmove(colon, end, strlen(end) + 1);
         else
             colon++;
@@ -150,9 +152,9 @@ static bool apply_setting(struct ctr_pool *pool, const struct setting *setting, 
             continue;
         applied = true;
         if (strcmp(setting->field, "sys") == 0)
-            wish->sys = true;
+            wish->sys = setting->value;
         else if (strcmp(setting->field, "nouser") == 0)
-            wish->nouser = true;
+            wish->nouser = setting->value;
         else
             CTR_APPEND(pool, wish->attributes) = (struct ctr_attribute){
                 strcmp(setting->field, "anythr") == 0 ? "any" : setting->field, setting->value,

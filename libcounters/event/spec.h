@@ -13,9 +13,10 @@ struct ctr_attribute {
 /* One event as typed, with all that applies to it. */
 struct ctr_wish {
     const char *key;
-    const char *name; /* the key less its :u or :k */
+    const char *name; /* the key less its :u, :k and :p */
     int column;
     enum ctr_mode suffix_mode; /* 0 if there is none */
+    unsigned precision;        /* how many p, or CTR_BEST_PRECISION */
     bool sys, nouser;
     bool is_optional;
     CTR_LIST(struct ctr_attribute) attributes;

@@ -212,11 +212,13 @@ bool ctr_vendor_load(struct ctr_machine *machine, const char *map_file, ctr_vend
     return loaded;
 }
 
-bool ctr_vendor_event_is_for(const struct ctr_vendor_event *event, const struct ctr_pmu *pmu)
+bool ctr_vendor_event_is_for(const struct ctr_vendor_event *event, const struct ctr_pmu *pmu,
+                             const struct ctr_tables *tables)
 {
     if (!event->unit)
         return pmu->role == CTR_PMU_CORE;
-    /* A hybrid model with its small cores turned off has one PMU, under the usual name. */
+    /* A hybrid model with one kind of core has one PMU, under the usual name. */
     return ctr_is_instance_of(pmu->name, event->unit) ||
-           (strcmp(pmu->name, "cpu") == 0 && strcmp(event->unit, "cpu_core") == 0);
+           (strcmp(pmu->name, "cpu") == 0 &&
+            strcasecmp(event->unit, tables->lone_kind ? tables->lone_kind : "cpu_core") == 0);
 }

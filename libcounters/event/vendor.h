@@ -1,7 +1,7 @@
 /* Event names from Intel's perfmon tables or the kernel's pmu-events, chosen by their map file. */
 #pragma once
 
-#include "machine/pmu.h"
+#include "event/tables.h"
 
 struct ctr_vendor_event {
     const char *name, *description;
@@ -16,4 +16,5 @@ const char *ctr_vendor_map_file(struct ctr_machine *machine, const char *directo
 /* Appends this CPU's events. A CPU that the map does not name has none. */
 bool ctr_vendor_load(struct ctr_machine *machine, const char *map_file, ctr_vendor_events *events,
                      struct ctr_error *error);
-bool ctr_vendor_event_is_for(const struct ctr_vendor_event *event, const struct ctr_pmu *pmu);
+bool ctr_vendor_event_is_for(const struct ctr_vendor_event *event, const struct ctr_pmu *pmu,
+                             const struct ctr_tables *tables);

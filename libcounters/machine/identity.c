@@ -5,6 +5,11 @@
 
 #include <inttypes.h>
 
+/* libcpuid identifies Arm CPUs too from 0.7 on, but not by the MIDR that the tables need. */
+#if !defined(__x86_64__) && !defined(__i386__)
+#undef CTR_SONAME_CPUID
+#endif
+
 #ifdef CTR_SONAME_CPUID
 #include <libcpuid/libcpuid.h>
 #endif
@@ -17,6 +22,23 @@ static void set_x86_key(struct ctr_pool *pool, struct ctr_identity *identity, co
 }
 
 #ifdef CTR_SONAME_CPUID
+static enum ctr_core_kinds core_kinds(const struct cpu_raw_data_t *raw)
+{
+    enum {
+        FEATURE_LEAF = 7,
+        HYBRID_FLAG = 1 << 15, /* in EDX */
+        KIND_LEAF = 0x1a,
+        ATOM_KIND = 0x20 /* in the top byte of EAX */
+    };
+    uint32_t last_leaf = raw->basic_cpuid[0][0];
+
+    if (last_leaf >= FEATURE_LEAF && raw->basic_cpuid[FEATURE_LEAF][3] & HYBRID_FLAG)
+        return CTR_HYBRID_CORES;
+    return last_leaf >= KIND_LEAF && raw->basic_cpuid[KIND_LEAF][0] >> 24 == ATOM_KIND
+               ? CTR_ATOM_CORES
+               : CTR_PLAIN_CORES;
+}
+
 static bool from_libcpuid(struct ctr_pool *pool, struct ctr_identity *identity)
 {
     struct {
@@ -37,6 +59,7 @@ static bool from_libcpuid(struct ctr_pool *pool, struct ctr_identity *identity)
     set_x86_key(pool, identity, id.vendor_str, (uint64_t)id.ext_family, (uint64_t)id.ext_model,
                 (uint64_t)id.stepping);
     identity->brand = ctr_trim(ctr_pool_copy(pool, id.brand_str));
+    identity->cores = core_kinds(&raw);
     if (id.flags[CPU_FEATURE_HYPERVISOR]) {
         /* The hypervisor's own signature names those that libcpuid's list lacks. */
         uint32_t registers[4];
@@ -59,9 +82,11 @@ static void from_cpuinfo(struct ctr_machine *machine, struct ctr_identity *ident
 {
     const char *lines = ctr_machine_read(machine, "/proc/cpuinfo");
     const char *vendor = text_field(&machine->pool, lines, "vendor_id");
+    const char *flags = text_field(&machine->pool, lines, "flags");
     uint64_t family, model, stepping = 0, implementer, part;
 
     identity->brand = text_field(&machine->pool, lines, "model name");
+    identity->hypervisor = flags && strstr(flags, " hypervisor") ? "unknown" : NULL;
     identity->key = identity->key_with_stepping = "unknown";
     if (vendor && ctr_field_count(lines, "cpu family", &family) &&
         ctr_field_count(lines, "model", &model)) {

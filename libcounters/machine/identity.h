@@ -3,12 +3,21 @@
 
 #include "machine/machine.h"
 
+/* What CPUID says of the kinds of core, which no file in /proc or /sys repeats. */
+enum ctr_core_kinds {
+    CTR_UNKNOWN_CORES,
+    CTR_PLAIN_CORES,
+    CTR_ATOM_CORES,
+    CTR_HYBRID_CORES
+};
+
 struct ctr_identity {
     /* As vendors' map files spell it: GenuineIntel-6-55, or an Arm MIDR. "unknown" otherwise. */
     const char *key;
     const char *key_with_stepping;
     const char *brand;      /* or NULL */
     const char *hypervisor; /* or NULL */
+    enum ctr_core_kinds cores;
 };
 
 const struct ctr_identity *ctr_identity(struct ctr_machine *machine);

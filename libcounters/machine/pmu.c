@@ -1,11 +1,14 @@
 #include "machine/pmu.h"
 
 #include "base/parse.h"
+#include "machine/topology.h"
 
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #define PMU_DIRECTORY "/sys/bus/event_source/devices"
 
@@ -13,7 +16,7 @@ const struct ctr_pmu ctr_absent_core = {.name = "cpu", .type = PERF_TYPE_RAW, .r
 
 struct known_pmu {
     struct ctr_pmu pmu; /* first, so that a PMU leads back here */
-    bool aliases_listed;
+    bool aliases_listed, is_claimed;
     ctr_names aliases;
 };
 
@@ -57,6 +60,12 @@ static const struct ctr_pmu *load(struct ctr_machine *machine, size_t index)
             pmu->role = CTR_PMU_CORE;
         else
             pmu->role = read_cpus(machine, pmu, "cpumask") ? CTR_PMU_UNCORE : CTR_PMU_KERNEL;
+        pmu->quirks = ctr_driver_quirks(pmu->name);
+        if (pmu->role == CTR_PMU_KERNEL && pmu->quirks & CTR_PICKS_ITS_CPU) {
+            pmu->role = CTR_PMU_UNCORE;
+            pmu->cpus = ctr_online_cpus(machine);
+            pmu->cpus.count = pmu->cpus.count > 0; /* any one will do */
+        }
         cache->loaded[index] = known;
     }
     return &cache->loaded[index]->pmu;
@@ -112,6 +121,29 @@ const struct ctr_pmu *ctr_core_pmu_of(struct ctr_machine *machine, int cpu)
         if (!(*pmu)->cpus.count || ctr_cpus_have(&(*pmu)->cpus, cpu))
             return *pmu;
     return NULL;
+}
+
+/* The kernel does not say who else has counters on a PMU, so this is a lock on its directory. */
+bool ctr_pmu_claim(struct ctr_machine *machine, const struct ctr_pmu *pmu, struct ctr_error *error)
+{
+    struct known_pmu *known = (struct known_pmu *)pmu;
+
+    if (known->is_claimed)
+        return true;
+
+    int fd = ctr_machine_open(machine, PMU_DIRECTORY "/%s", pmu->name);
+    if (fd < 0)
+        return ctr_fail(error, errno, "cannot lock the PMU %s: %s", pmu->name, strerror(errno));
+    if (flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+        close(fd);
+        return ctr_fail(error, EBUSY,
+                        "another run is using the PMU %s, whose driver would reset that run's "
+                        "counters; end it first (lslocks shows which)",
+                        pmu->name);
+    }
+    ctr_machine_hold(machine, fd);
+    known->is_claimed = true;
+    return true;
 }
 
 bool ctr_is_instance_of(const char *name, const char *family)

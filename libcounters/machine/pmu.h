@@ -1,6 +1,7 @@
 /* The kernel's PMUs, as sysfs describes them. */
 #pragma once
 
+#include "machine/drivers.h"
 #include "machine/machine.h"
 
 enum ctr_pmu_role {
@@ -18,7 +19,8 @@ struct ctr_pmu {
     const char *name;
     uint32_t type;
     enum ctr_pmu_role role;
-    ctr_cpus cpus; /* empty: any */
+    ctr_cpus cpus;   /* empty: any */
+    unsigned quirks; /* of enum ctr_quirk */
 };
 
 typedef CTR_LIST(const struct ctr_pmu *) ctr_pmus;
@@ -39,6 +41,8 @@ const struct ctr_pmu *ctr_pmu_named(struct ctr_machine *machine, const char *nam
 const ctr_pmus *ctr_all_pmus(struct ctr_machine *machine);
 const ctr_pmus *ctr_core_pmus(struct ctr_machine *machine);
 const struct ctr_pmu *ctr_core_pmu_of(struct ctr_machine *machine, int cpu);
+/* Keeps other users of this library off the PMU, until the machine is freed. */
+bool ctr_pmu_claim(struct ctr_machine *machine, const struct ctr_pmu *pmu, struct ctr_error *error);
 /* Whether name is family, or family and an instance number. */
 bool ctr_is_instance_of(const char *name, const char *family);
 /* How much of a name comes before its instance number. */

@@ -121,6 +121,16 @@ static int index_in_run(struct ctr_session *session, struct ctr_set *set)
     return (int)sets->count - 1;
 }
 
+static bool has_several_sockets(struct ctr_machine *machine)
+{
+    const struct ctr_topology *topology = ctr_topology(machine);
+
+    CTR_EACH (place, topology->places)
+        if (place->socket != topology->places.items[0].socket)
+            return true;
+    return false;
+}
+
 static bool add_device(struct ctr_stations *stations, const struct ctr_device *device,
                        const ctr_sets *sets)
 {
@@ -144,6 +154,12 @@ static bool add_device(struct ctr_stations *stations, const struct ctr_device *d
         source->is_alone_on_socket =
             device->pmu &&
             only_cpu_on(session->machine, &device->pmu->cpus, station.subject.id[CTR_SOCKET]) >= 0;
+        /* The CPU that such a driver picks need not be on the device's socket. */
+        if (device->pmu && device->pmu->quirks & CTR_PICKS_ITS_CPU &&
+            has_several_sockets(session->machine)) {
+            station.subject.id[CTR_SOCKET] = CTR_NONE;
+            source->is_alone_on_socket = false;
+        }
         station.subject.id[CTR_NODE] = device->kind == CTR_NUMA_NODE ? device->node : CTR_NONE;
         CTR_EACH (set, *sets)
             CTR_APPEND(&session->pool, station.turns) =

@@ -106,6 +106,8 @@ static void check_pmus(struct ctr_listing *listing)
                     (*core)->name, counters, counters == 1 ? "" : "s",
                     counters ? "" : ": other programs hold them all");
     }
+    if (listing->session->catalog.mixed_kinds)
+        finding(listing, "kinds of core", NO, "%s", listing->session->catalog.mixed_kinds);
     if (ctr_machine_number(machine, 0, "/proc/sys/kernel/nmi_watchdog"))
         finding(listing, "NMI watchdog", FACT,
                 "on: it holds a counter, so full sets are multiplexed; sysctl "

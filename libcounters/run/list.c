@@ -13,6 +13,7 @@
 
 struct collector {
     struct ctr_session *session;
+    const struct ctr_pmu *uncore;
     void *seen;
     ctr_known_names names;
 };
@@ -22,7 +23,15 @@ static int compare_names(const void *a, const void *b)
     return strcasecmp(a, b);
 }
 
-/* Only the built-in names need trying: the other sources list just what is there. */
+/* The other sources list just what is there, unless they have it for one kind of core of several.
+ */
+static bool needs_trying(const struct collector *collector, const char *origin)
+{
+    return strcmp(origin, "generic") == 0 || strcmp(origin, "table") == 0 ||
+           (!collector->uncore && collector->session->catalog.mixed_kinds &&
+            strcmp(origin, "tracepoint") != 0);
+}
+
 static bool can_count(struct ctr_session *session, const char *name)
 {
     struct ctr_wish wish = ctr_wish_for(&session->pool, name);
@@ -54,8 +63,7 @@ static void collect(void *context, const char *name, const char *origin, const c
     name = ctr_pool_copy(pool, name);
     if (!tsearch(name, &collector->seen, compare_names))
         ctr_out_of_memory();
-    if ((strcmp(origin, "generic") != 0 && strcmp(origin, "table") != 0) ||
-        can_count(collector->session, name))
+    if (!needs_trying(collector, origin) || can_count(collector->session, name))
         CTR_APPEND(pool, collector->names) =
             (struct ctr_known_name){name, origin, description ? description : ""};
 }
@@ -63,7 +71,7 @@ static void collect(void *context, const char *name, const char *origin, const c
 bool ctr_collect_names(struct ctr_session *session, const struct ctr_pmu *uncore,
                        ctr_known_names *names)
 {
-    struct collector collector = {.session = session};
+    struct collector collector = {.session = session, .uncore = uncore};
     bool listed = ctr_catalog_list(&session->catalog, uncore, collect, &collector, &session->error);
 
     ctr_tree_forget(&collector.seen);
@@ -103,6 +111,8 @@ bool ctr_list_events(struct ctr_session *session)
     if (!ctr_core_pmus(session->machine)->count)
         ctr_say("this machine has no hardware PMU, so no hardware event is listed, and of the "
                 "presets only os can count");
+    else if (session->catalog.mixed_kinds)
+        ctr_say("%s", session->catalog.mixed_kinds);
     else if (!listing.has_lines && !listing.is_json)
         ctr_say("no name matches; the vendor's tables have more (see --event-dir)");
     return ctr_listing_close(&listing);

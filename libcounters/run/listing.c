@@ -78,6 +78,8 @@ static json_t *open_record(const struct ctr_member *member, int index, int cpu,
     json_object_update_new(record, ctr_encoding_json(&member->encoding));
     json_object_update_new(record, json_pack("{si ss si}", "cpu", cpu, "mode",
                                              ctr_mode_names[member->event->mode], "set", index));
+    if (member->event->precision)
+        json_object_set_new(record, "precise_ip", json_integer(member->event->precision));
     for (size_t i = 0; i < CTR_LABELS; i++)
         if (subject->label[i])
             json_object_set_new(record, ctr_label_names[i], ctr_json_string(subject->label[i]));

@@ -138,3 +138,14 @@ allocated() {
         "$(echo 0x135:0x1820000000000000{,})"
     same "$(opens '.event, .cpu' busstat --sysroot root -r power)" 'energy-pkg:0 energy-pkg:10'
 }
+
+@test "a DMC-620 whose driver shows no cpumask is found, and opened once" {
+    machine neoverse-n1
+    rm neoverse-n1/sys/bus/event_source/devices/arm_dmc620_*/cpumask
+    local fields='.device, .pmu, .cpu, .socket'
+    same "$(opens "$fields" busstat --sysroot neoverse-n1)" 'dram0:arm_dmc620_10008c000:0:0 dram1:arm_dmc620_10008c400:0:0'
+    same "$(opens .cpu cpustat --sysroot neoverse-n1 -c arm_dmc620_10008c000/clkdiv2_rdwr/)" 0
+    # With two sockets, nothing says which one a controller is on.
+    put neoverse-n1/sys/devices/system/cpu/cpu3/topology/physical_package_id 1
+    same "$(opens "$fields" busstat --sysroot neoverse-n1)" 'dram0:arm_dmc620_10008c000:0 dram1:arm_dmc620_10008c400:0'
+}

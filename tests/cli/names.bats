@@ -39,7 +39,7 @@ bad_spec() {
 
 @test "perf's spellings" {
     encodes skylake L1-dcache-load-misses,dTLB-store-misses '3:0x10000:user 3:0x10103:user'
-    encodes skylake r01c2,r01c2:k,cycles:uk,cycles:pp '4:0x1c2:user 4:0x1c2:kernel 0:0x0:all 0:0x0:user'
+    encodes skylake r01c2,r01c2:k,cycles:uk '4:0x1c2:user 4:0x1c2:kernel 0:0x0:all'
     encodes skylake cpu/event=0xc0,umask=1,name=x/k,cpu/config=0x1c2/ '4:0x1c0:kernel 4:0x1c2:user'
     encodes skylake cpu/event=0xb7,umask=1,offcore_rsp=0x10001/ '4:0x1b7:0x10001:user'
     encodes skylake '{cpu/cache-misses/,INST_RETIRED.ANY}' '4:0x412e:user 4:0xc0:user'
@@ -74,6 +74,22 @@ bad_spec() {
     put $pmus/armv8_pmuv3_1/type 99
     same "$(opens '.cpu, .attr_type, .config' cpustat --sysroot neoverse-n1 --cpus 1,2 -c cycles,branches)" \
         "1:$little:0x11 1:$little:0x21 2:99:0x11 2:99:0x21"
+    same "$(opens '.attr_type, .config' cpustat --sysroot neoverse-n1 --cpus 1,2 -c L1-dcache-load-misses)" "$little:0x3 99:0x3"
+}
+
+@test "Arm's branches is the event that the core has, whichever the kernel would choose" {
+    encodes neoverse-n1 branches,cycles '12:0x21:user 0:0x0:user'
+    local events=neoverse-n1/sys/bus/event_source/devices/armv8_pmuv3_0/events
+    rm $events/br_retired
+    put $events/pc_write_retired event=0x000c
+    encodes neoverse-n1 branches 12:0xc:user
+}
+
+@test "libcpuid is never asked which Arm CPU this is" {
+    local source=(-E -D_GNU_SOURCE -I"$PROJECT/libcounters" '-DCTR_SONAME_CPUID="libcpuid.so"' "$PROJECT/libcounters/machine/identity.c")
+    aarch64-linux-gnu-gcc "${source[@]}" >arm.c
+    grep -q from_cpuinfo arm.c
+    run ! grep -q cpu_identify arm.c
 }
 
 @test "top-down metrics of different modes never share their slots" {

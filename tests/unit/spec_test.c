@@ -62,7 +62,7 @@ static void attributes_apply_to_all_or_one(void **state)
 {
     (void)state;
     parses("sys,a,b,nouser1", "0:a+sys 1:b+sys+nouser");
-    parses("a,sys=0", "0:a+sys");
+    parses("a,sys=0", "0:a");
     parses("a,inv,cmask=010,anythr", "0:a+inv=1+cmask=8+any=1");
     parses("a,b,umask1=0x10,umask=2", "0:a+umask=2 1:b+umask=2+umask=16");
 }
