@@ -1,6 +1,7 @@
 # The tests, the lint and the benchmarks. The top Makefile includes this.
 
 HELPERS := $(patsubst %.c,$(BUILD)/tests/%,$(notdir $(wildcard tests/workloads/*.c tests/bench/*.c)))
+LIBRARY_USERS := $(patsubst tests/library/%.c,$(BUILD)/tests/%,$(wildcard tests/library/*.c))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*_test.c))
 
 .PHONY: arm64 stress fuzz fuzzers test test-full test-programs test-host test-sanitized bench lint lint-built format
@@ -20,11 +21,11 @@ $(BUILD)/tests/%_test: $(BUILD)/obj/tests/unit/%_test.o $(API_OBJECTS) $(ARCHIVE
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBRARIES) -lcmocka -o $@
 
-$(BUILD)/tests/count: $(BUILD)/obj/tests/library/count.o $(BUILD)/lib/libcounters.so
+$(LIBRARY_USERS): $(BUILD)/tests/%: $(BUILD)/obj/tests/library/%.o $(BUILD)/lib/libcounters.so
 	@mkdir -p $(@D)
 	$(LINK) $< -L$(BUILD)/lib -lcounters -Wl,-rpath,'$$ORIGIN/../lib' -o $@
 
-test-programs: all $(HELPERS) $(UNIT_TESTS) $(BUILD)/tests/count
+test-programs: all $(HELPERS) $(UNIT_TESTS) $(LIBRARY_USERS)
 
 # Everything, cross-built into $(BUILD)/arm64.
 arm64:

@@ -171,6 +171,14 @@ int64_t ctr_topdown_poll_period(const struct ctr_open_group *group)
     return MAX(POLL_PERIOD, (int64_t)group->fraction_age / 4);
 }
 
+bool ctr_topdown_is_overdue(const struct ctr_counters *counters)
+{
+    CTR_EACH (group, counters->groups)
+        if (group->fraction_age > 2 * POLL_PERIOD)
+            return true;
+    return false;
+}
+
 void ctr_topdown_qualify(const struct ctr_counters *counters, const struct ctr_open_group *group,
                          struct ctr_count *counts)
 {

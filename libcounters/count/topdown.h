@@ -31,6 +31,8 @@ void ctr_topdown_open_timer(struct ctr_open_group *group, const struct ctr_targe
 void ctr_topdown_unmap_ring(const struct ctr_open_group *group);
 bool ctr_topdown_read(struct ctr_counters *counters, struct ctr_open_group *group);
 int64_t ctr_topdown_poll_period(const struct ctr_open_group *group);
+/* Whether several polls in a row have found a busy program off the PMU. */
+bool ctr_topdown_is_overdue(const struct ctr_counters *counters);
 /* Corrects the quality and the reason of the group's counts, which are among the set's. */
 void ctr_topdown_qualify(const struct ctr_counters *counters, const struct ctr_open_group *group,
                          struct ctr_count *counts);

@@ -1,6 +1,7 @@
 #include "track/poll.h"
 
 #include "base/clock.h"
+#include "count/topdown.h"
 
 #include <sys/param.h>
 
@@ -17,22 +18,33 @@ static void plan_next(struct ctr_poll *poll, const struct ctr_job *job, const ct
     poll->due = period == INT64_MAX ? 0 : ctr_now() + MAX(period, 100 * cost);
 }
 
-/* Under taskset the command has our one CPU, and no poll from there would find it running. */
-static void leave_commands_cpu(struct ctr_poll *poll)
+/* A poll from the program's own CPU never finds it running. */
+static void move_elsewhere(struct ctr_poll *poll, const struct ctr_job *job)
 {
-    cpu_set_t any;
+    cpu_set_t others;
 
-    memset(&any, 0xff, sizeof any);
-    if (sched_getaffinity(0, sizeof poll->affinity, &poll->affinity) != 0 ||
-        CPU_COUNT(&poll->affinity) > 1 || sched_setaffinity(0, sizeof any, &any) != 0)
-        CPU_ZERO(&poll->affinity);
+    if (!CPU_COUNT(&poll->affinity) && sched_getaffinity(0, sizeof others, &poll->affinity) != 0)
+        return;
+    others = poll->affinity;
+    /* Under taskset, the one CPU is meant for the command. */
+    if (job->argv && CPU_COUNT(&others) == 1)
+        memset(&others, 0xff, sizeof others);
+    CPU_CLR((size_t)sched_getcpu(), &others);
+    sched_setaffinity(0, sizeof others, &others);
+}
+
+static bool keeps_missing(const struct ctr_job *job, const struct ctr_meter *meter)
+{
+    CTR_EACH_SET (set, job)
+        if (meter->counters[set] && ctr_job_counts_now(job, set) &&
+            ctr_topdown_is_overdue(meter->counters[set]))
+            return true;
+    return false;
 }
 
 void ctr_poll_start(struct ctr_poll *poll, const struct ctr_job *job, const ctr_meters *meters)
 {
     plan_next(poll, job, meters, 0);
-    if (poll->due && job->argv)
-        leave_commands_cpu(poll);
 }
 
 void ctr_poll_if_due(struct ctr_poll *poll, const struct ctr_job *job, const ctr_meters *meters)
@@ -41,8 +53,13 @@ void ctr_poll_if_due(struct ctr_poll *poll, const struct ctr_job *job, const ctr
         return;
 
     int64_t before = ctr_clock(CLOCK_THREAD_CPUTIME_ID);
-    CTR_EACH (meter, *meters)
+    bool must_move = false;
+    CTR_EACH (meter, *meters) {
         ctr_meter_read(job, meter);
+        must_move |= keeps_missing(job, meter);
+    }
+    if (must_move)
+        move_elsewhere(poll, job);
     plan_next(poll, job, meters, ctr_clock(CLOCK_THREAD_CPUTIME_ID) - before);
 }
 
