@@ -17,7 +17,7 @@ struct ctr_open_group {
     uint64_t ran, waiting_since; /* its running time, and how long it could have run by then */
 
     struct perf_event_mmap_page *ring; /* for the helper's samples */
-    uint64_t ring_head;
+    uint64_t ring_head, timer_period;
     pid_t ring_owner;
     uint64_t fraction_age; /* running time since PERF_METRICS was last known to be cleared */
     bool was_stale;

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "count/group.h"
 
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
@@ -17,6 +18,10 @@ enum {
 
 /* Out of step with workloads that wake at round intervals. */
 #define POLL_PERIOD (9700 * CTR_MICROSECOND)
+
+#define TIMER_PERIOD (10 * CTR_MILLISECOND)
+/* For a group that is never switched out. The timer would wake an idle CPU. */
+#define SLOW_TIMER_PERIOD CTR_SECOND
 
 static const char stale_reason[] =
     "the program was never on a CPU when its top-down fractions had to be reset; "
@@ -69,12 +74,6 @@ static bool is_whole_cpu(const struct ctr_target *target)
     return target->cpu >= 0 && !target->cgroup_fd;
 }
 
-/* A whole CPU's group is seldom switched out, and the timer would wake the CPU when it is idle. */
-static uint64_t timer_period(const struct ctr_target *target)
-{
-    return (is_whole_cpu(target) ? 250 : 10) * CTR_MILLISECOND;
-}
-
 static size_t ring_size(void)
 {
     return RING_PAGES * (size_t)sysconf(_SC_PAGESIZE);
@@ -89,7 +88,7 @@ void ctr_topdown_open_timer(struct ctr_open_group *group, const struct ctr_targe
     struct perf_event_attr attr = ctr_member_attr(&ctr_dummy_member);
 
     attr.config = PERF_COUNT_SW_CPU_CLOCK;
-    attr.sample_period = timer_period(target);
+    attr.sample_period = is_whole_cpu(target) ? SLOW_TIMER_PERIOD : TIMER_PERIOD;
     attr.sample_type = PERF_SAMPLE_READ;
     attr.exclude_kernel = !(group->members.items->event->mode & CTR_KERNEL);
 
@@ -104,6 +103,7 @@ void ctr_topdown_open_timer(struct ctr_open_group *group, const struct ctr_targe
         return;
     }
     group->helper = timer;
+    group->timer_period = attr.sample_period;
     group->ring = ring;
     group->ring_owner = getpid();
 }
@@ -122,6 +122,18 @@ static bool was_surely_active(const struct ctr_counters *counters, struct ctr_re
            (is_whole_cpu(&counters->target) || pthread_equal(counters->thread, pthread_self()));
 }
 
+static void follow_timer(struct ctr_open_group *group, uint64_t running, uint64_t enabled)
+{
+    if (group->ring->data_head != group->ring_head) {
+        group->ring_head = group->ring->data_head;
+        group->fraction_age = MIN(group->fraction_age, MIN(running, group->timer_period));
+    }
+    if (running < enabled && group->timer_period != TIMER_PERIOD) {
+        group->timer_period = TIMER_PERIOD;
+        ioctl(group->helper, PERF_EVENT_IOC_PERIOD, &group->timer_period);
+    }
+}
+
 bool ctr_topdown_read(struct ctr_counters *counters, struct ctr_open_group *group)
 {
     const struct ctr_member *members = group->members.items;
@@ -132,6 +144,7 @@ bool ctr_topdown_read(struct ctr_counters *counters, struct ctr_open_group *grou
     for (size_t i = 0; i <= last; i++)
         if (members[i].part != CTR_HELPER)
             before[i] = counters->latest[members[i].part];
+    uint64_t enabled_before = now->enabled;
     if (!ctr_group_read(counters, group))
         return false;
 
@@ -158,10 +171,8 @@ bool ctr_topdown_read(struct ctr_counters *counters, struct ctr_open_group *grou
     }
     group->was_stale = span ? is_stale : group->was_stale;
     group->fraction_age = is_cleared ? 0 : group->fraction_age + span;
-    if (group->ring && group->ring->data_head != group->ring_head) {
-        group->ring_head = group->ring->data_head;
-        group->fraction_age = MIN(group->fraction_age, MIN(span, timer_period(&counters->target)));
-    }
+    if (group->ring)
+        follow_timer(group, span, now->enabled - enabled_before);
     return true;
 }
 
@@ -195,7 +206,7 @@ void ctr_topdown_qualify(const struct ctr_counters *counters, const struct ctr_o
             *count = ctr_missing(stale_reason);
         /* A read of inherited counters does not tell which of the tasks it found on a CPU. */
         if (count->quality == CTR_EXACT && count->value && counters->target.inherits &&
-            member->encoding.needs_slots) {
+            member->encoding.needs_slots && counters->latest[member->part].running) {
             count->quality = CTR_ESTIMATED;
             count->coverage = CTR_WHOLE;
         }

@@ -36,7 +36,8 @@ overview() {
         ampereone | goldmont | ivybridge | unknown-hybrid) expected='cache flops' ;;
         neoverse-n1 | kunpeng) expected='flops topdown' ;;
         unknown-x86) expected='cache flops topdown' ;;
-        imx8 | arrowlake-old-kernel) expected='cache flops tlb topdown' ;;
+        imx8) expected='cache flops tlb topdown' ;;
+        arrowlake-old-kernel) expected='cache flops tlb topdown topdown-events' ;;
         no-pmu) expected='branch cache flops ipc tlb topdown' ;;
         *) expected= ;;
         esac

@@ -9,7 +9,7 @@ setup_file() {
 
 # follows NAME: its ticks start in the first phase and end in the second, with a brief change.
 follows() {
-    whole "$1" 'rows("tick") | map(.metrics.backend_pct // empty |
+    whole "$1" 'rows("tick") | map(select(.set == 0).metrics.backend_pct // empty |
         if near(30; 2) then "a" elif near(90; 2) then "b" else "?" end) |
         add | test("^a+[?]{0,2}b+$")'
 }
@@ -61,4 +61,10 @@ follows() {
 @test "fractions that could not be reset are missing, with the way that works" {
     whole alone 'rows("tick") | last | missing("slots-backend"; "--preset topdown-events")'
     each exit alone 'missing("slots-backend"; "--preset topdown-events")'
+}
+
+@test "that way follows the change, and is exact" {
+    follows exact
+    whole exact 'rows("tick") | every(.estimated == null) and (first |
+        figure("retiring_pct"; 40) and figure("bad_spec_pct"; 10) and figure("frontend_pct"; 20))'
 }

@@ -43,4 +43,6 @@ mv regions.out regions.json
 
 online 1 0
 pose default
+record exact cputrack -T 0.1 --preset topdown-events "${phases[@]}"
+pose default
 record alone cputrack -T 0.01 --preset topdown pose spin 1500 memory-bound spin 1500
