@@ -54,9 +54,11 @@ static bool fits(const struct planner *planner, const ctr_group *group)
 {
     if (group->count > CTR_GROUP_LIMIT || !ctr_topdown_modes_agree(group->items, group->count))
         return false;
-    if (hardware_of(group->items) && hardware_of(group->items)->quirks & CTR_OPEN_RESETS)
+
+    const struct ctr_pmu *pmu = group->count ? hardware_of(group->items) : NULL;
+    if (pmu && pmu->quirks & CTR_OPEN_RESETS)
         return group->count == 1;
-    return !hardware_of(group->items) || !planner->with_trials ||
+    return !pmu || !planner->with_trials ||
            ctr_members_fit(group->items, group->count, planner->cpu);
 }
 

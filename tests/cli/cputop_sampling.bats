@@ -183,7 +183,7 @@ load cputop
     [[ $(</proc/sys/kernel/perf_event_paranoid) -eq 2 ]] || skip 'needs kernel.perf_event_paranoid=2'
     become_ordinary
     cp "$CPC_BUILD"/bin/cputop "$CPC_BUILD"/tests/hotspots .
-    run -0 "${as[@]}" sh -c 'ulimit -l 64; cputop --record out hotspots split 100'
+    run -0 "${as[@]}" sh -c 'ulimit -l 64; cputop -c cpu-clock --record out hotspots split 100'
     [[ $output == *'sampling user mode only'* ]]
     sampled 'share(under("main")) > 0.9 and first.sets[0].events[0].mode == "user"'
     run -1 "${as[@]}" cputop -d 0.1
