@@ -24,7 +24,7 @@ lacks() {
 
 @test "keys expand, sort, filter and quit, and the terminal is given back" {
     start hotspots until go
-    open_terminal "cputop --interval 0.1 -p $!"
+    open_terminal "cputop -c cpu-clock --interval 0.1 -p $!"
     eventually shows '^\+ .*hotspots +spin$'
     terminal send-keys Enter
     eventually shows '-- [0-9.]+% waiting'
@@ -47,7 +47,7 @@ lacks() {
 
 @test "after Ctrl-Z and bg the command runs on, and fg brings the view back" {
     open_terminal 'HISTFILE= bash --norc -i'
-    terminal send-keys 'cputop --interval 0.05 hotspots until next touch moved until go' Enter
+    terminal send-keys 'cputop -c cpu-clock --interval 0.05 hotspots until next touch moved until go' Enter
     eventually shows ' spin$'
     terminal send-keys C-z
     eventually shows Stopped
@@ -62,7 +62,7 @@ lacks() {
 }
 
 @test "old samples decay from the view, and the report at the end has them all" {
-    open_terminal 'cputop --interval 0.1 --half-life 0.05 --sort command hotspots name early until next name late until go'
+    open_terminal 'cputop -c cpu-clock --interval 0.1 --half-life 0.05 --sort command hotspots name early until next name late until go'
     eventually shows '% +early$'
     touch next
     eventually shows '% +late$'
