@@ -5,7 +5,7 @@
 load common
 
 setup_file() {
-    boot_for_file changes
+    boot_for_file changes --machine skylake-sp --pose user=75
 }
 
 @test "cpustat: an offline CPU is missing, and counts again when it is back" {
@@ -68,10 +68,11 @@ setup_file() {
 }
 
 @test "busstat: a channel with an impossible rate is flagged, and left out of its socket" {
-    each tick phantom 'if .device | test("[02]$") then missing("mem_reads"; "impossible") and .metrics.read_bytes_per_s == null
+    each tick phantom 'if .device == "power" then .missing == null
+        elif .device | test("[02]$") then missing("mem_reads"; "impossible") and .metrics.read_bytes_per_s == null
         else exact("mem_reads"; 3e6 * (2 + 10 * .socket)) end'
     says phantom.err 'impossible value'
-    says phantom.out '^ +[0-9.]+ +0 +[0-9]{9} +[0-9]{8,9}  # partial$'
+    says phantom.out '^ +[0-9.]+ +0 +[0-9]{9} +[0-9]{8,9} +[0-9.]+ +[0-9.]+  # partial$'
 }
 
 @test "sparse CPU numbers" {

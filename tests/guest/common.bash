@@ -16,12 +16,14 @@ boot() {
     if [[ $(uname -m) != x86_64 ]]; then
         skip_all 'the guest runs the programs of an x86-64 host'
         return
-    elif [[ $* == *backport* && $("$BATS_TEST_DIRNAME/rig/fetch" x86_64 backport 2>&1) == *'sources offer no'* ]]; then
-        skip_all "Linux 6.12 comes from Debian 12's security updates, which apt's sources lack"
+    elif [[ $("$BATS_TEST_DIRNAME/rig/fetch" x86_64 backport 2>&1) == *'sources offer no'* ]]; then
+        skip_all "Linux and perf 6.12 come from Debian 12's security updates, which apt's sources lack"
         return
     fi
+    local perf
+    perf=$("$BATS_TEST_DIRNAME/rig/fetch" perf) || return
     # Of a build under /tmp, the guest sees only what PATH names.
-    PATH=$PATH:$CPC_BUILD/lib "$BATS_TEST_DIRNAME/rig/boot" --timeout 600 "${@:2}" . "$BATS_TEST_DIRNAME/jobs/$1.bash" && return
+    PATH=$perf:$PATH:$CPC_BUILD/lib "$BATS_TEST_DIRNAME/rig/boot" --timeout 600 "${@:2}" . "$BATS_TEST_DIRNAME/jobs/$1.bash" && return
     tail -n 20 output console.log
     return 1
 }
@@ -79,13 +81,15 @@ replays() {
     "$2" "${@:3}" --replay "$1.json" | diff "$1.out" -
 }
 
-# raw MODE CONFIG...: the rate of the sum of those raw events, on a plain core.
+# raw all|user|kernel CONFIG...: the rate of the sum of those raw events, on a big Intel core.
+# That of one mode holds under --pose user=75.
 raw() {
     local config sum=0
+    local -A quarters=([all]=4 [user]=3 [kernel]=1)
     for config in "${@:2}"; do
-        sum=$((sum + $(rig_core_rate raw "$config" "$1")))
+        sum=$((sum + $(rig_core_rate "$config")))
     done
-    echo $sum
+    echo $((sum * quarters[$1] / 4))
 }
 
 # recovers NAME SELECTION GOOD: the selected ticks have one gap, and are GOOD on both sides of it.

@@ -26,3 +26,17 @@ def scaled($key; $rate):
 
 # For a line of `count SPEC events N`: each of those values is all that the program had caused.
 def as_caused(values): .caused as $caused | all(values; .quality == "exact" and .count == $caused);
+
+def agrees($one; $other): $one | near($other; $other / 1000);
+
+# PERF_METRICS gives shares in 255ths.
+def is_split($percents):
+    [[.metrics | .retiring_pct, .bad_spec_pct, .frontend_pct, .backend_pct], $percents] | transpose |
+    every(.[1] as $wanted | .[0] | near($wanted; 0.4));
+
+# For the lines of `perf stat --json-output --no-scale`: the events whose names match, added up.
+def perf_lines($name):
+    map(select((.event | test($name)) and .["event-runtime"] > 0) |
+        .count = (.["counter-value"] | tonumber) * if .unit == "MiB" then 1048576 / 64 else 1 end);
+def perf_count($name): perf_lines($name) | map(.count) | add;
+def perf_rate($name): perf_lines($name) | map(1e9 * .count / .["event-runtime"]) | add;

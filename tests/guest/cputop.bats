@@ -5,7 +5,7 @@ load common
 
 setup_file() {
     command -v cputop >/dev/null || { skip_all 'cputop was not built' && return; }
-    boot_for_file cputop --core hybrid --cpu Icelake-Server,model=151
+    boot_for_file cputop --machine alder-lake
 }
 
 has_every_fault() {

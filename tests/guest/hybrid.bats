@@ -5,11 +5,10 @@
 load common
 
 setup_file() {
-    boot_for_file hybrid --core hybrid --cpu Icelake-Server,model=151 --sockets 1 --uncore client
+    boot_for_file hybrid --machine alder-lake --pose user=75
 }
 
-# 0.1708% of a P-core's slots are dropped, and move from the front end to speculation.
-core='figure("retiring_pct"; 40) and figure("bad_spec_pct"; 10.1708) and figure("frontend_pct"; 19.8292) and figure("backend_pct"; 30)'
+core='is_split([40, 10, 20, 30])'
 atom='figure("retiring_pct"; 25) and figure("bad_spec_pct"; 5) and figure("frontend_pct"; 30) and figure("backend_pct"; 40)'
 
 @test "hybrid: one name counts on every kind of core" {
@@ -20,7 +19,7 @@ atom='figure("retiring_pct"; 25) and figure("bad_spec_pct"; 5) and figure("front
 }
 
 @test "hybrid: a set is split only on the kind with too few counters" {
-    each tick split 'if .cpu < 2 then exact("ref-cycles"; 16e8) else scaled("cycles"; 1e9) and scaled("ref-cycles"; 8e8) end'
+    each tick split 'if .cpu < 2 then exact("ref-cycles"; 1e9) else scaled("cycles"; 1e9) and scaled("ref-cycles"; 1e9) end'
 }
 
 @test "hybrid: one kind's event is not shown as 0 on the other" {
@@ -49,7 +48,7 @@ atom='figure("retiring_pct"; 25) and figure("bad_spec_pct"; 5) and figure("front
     says doctor.out '^libpfm4 names +no'
     says doctor.out 'cpu_atom, with 6 general counters'
     says doctor.out 'cpu_core, with 8 general counters'
-    each tick table "exact(\"BR_INST_RETIRED.NEAR_CALL\"; if .cpu < 2 then $(raw all 0x2c4) else $(rig_core_rate raw 0xf9c4 all atom) end)"
+    each tick table "exact(\"BR_INST_RETIRED.NEAR_CALL\"; if .cpu < 2 then $(raw all 0x2c4) else $(rig_core_rate 0xf9c4 atom) end)"
     refused unknown 2 'unknown event.*--event-dir'
 }
 

@@ -10,7 +10,7 @@ kernels=(stable backport)
 setup_file() {
     for kernel in "${kernels[@]}"; do
         mkdir "$BATS_FILE_TMPDIR/$kernel" && cd "$BATS_FILE_TMPDIR/$kernel" || return
-        boot kinds --kernel "$kernel" --core hybrid --cpu Icelake-Server,model=151 --sockets 1 --uncore none
+        boot kinds --kernel "$kernel" --machine alder-lake --uncore none
     done
 }
 

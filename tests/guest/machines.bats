@@ -8,28 +8,21 @@ setup() {
     cd "$BATS_TEST_TMPDIR" || return
 }
 
-@test "Zen 5, which libpfm4 does not know: presets work, and the fabric is not added to the controllers" {
-    boot memory --core amd --cpu EPYC-Rome,family=26,model=2 --uncore amd_umc,amd_df
-    each tick branch 'figure("mispredict_pct"; 2)'
-    channels bandwidth 4 7e6 3.5e6 4
-}
-
-@test "Granite Rapids, which libpfm4 does not know: presets work, and both sub-channels count" {
-    boot memory --core topdown --cpu Icelake-Server,model=173 --uncore subchannel
-    each tick branch 'figure("mispredict_pct"; 2)'
-    channels bandwidth 4 11e6 4.5e6
-}
-
 @test "a CPU that no table knows: generic events work, and no vendor's name is guessed" {
     boot unknown --cpu Skylake-Server,model=250
     each tick default 'exact("cycles"; 2e9) and figure("ipc"; 2)'
-    each tick cache '.metrics.l1d_mpki > 0 and .metrics.l2_mpki == null'
+    refused cache 1 'the PMU cpu does not support it'
     refused vendor 2 'unknown event.*--event-dir'
     channels bandwidth 4 3e6 1e6
 }
 
+@test "a CPU that only the kernel knows: a preset takes the driver's cache events" {
+    boot unknown --cpu Skylake-Server,model=44 --cpus 2
+    each tick cache '.metrics.l1d_mpki > 0 and .metrics.l2_mpki == null'
+}
+
 @test "no PMU: defaults fall back and say so, and named events are errors" {
-    boot no-pmu --core none --uncore none
+    boot no-pmu --machine no-pmu
     each tick default 'is_exact("context-switches")'
     says default.err 'no hardware PMU'
     each total track '.counts["page-faults"] | between(1000; 1200)'

@@ -1,11 +1,11 @@
 #!/usr/bin/env bats
-# A two-socket Skylake server with four counters, memory controllers and RAPL.
+# A two-socket Skylake server with memory controllers and RAPL, posing as 75% in user mode.
 # shellcheck disable=SC2016 # jq has variables too
 
 load common
 
 setup_file() {
-    boot_for_file skylake --uncore imc,power
+    boot_for_file skylake --machine skylake-sp --pose user=75
 }
 
 @test "cpustat: sets take turns, with exact counts for each CPU and totals that add up" {
@@ -84,7 +84,7 @@ perf_rate() {
 @test "vendor, libpfm4 and PAPI names" {
     each tick names "exact(\"BR_INST_RETIRED.NEAR_CALL\"; $(raw user 0x2c4)) and exact(\"PAPI_tot_ins\"; 3e9) and
         exact(\"skx::l2_rqsts:miss\"; $(raw user 0x3f24)) and
-        exact(\"OFFCORE_RESPONSE_0:DMND_DATA_RD:ANY_RESPONSE\"; $(rig_core_rate raw 0x1b7 user core 0x10001))"
+        exact(\"OFFCORE_RESPONSE_0:DMND_DATA_RD:ANY_RESPONSE\"; $(rig_core_rate 0x1b7 core 0x10001) * 0.75)"
 }
 
 @test "an event that cannot be counted is an error" {
@@ -100,7 +100,7 @@ perf_rate() {
         every(exact("uncore_imc_0/cas_count_read/"; 3e6 * (1 + 5 * .cpu)))'
 }
 
-@test "rdpmc: exact counts with no system call, as registers wrap and the thread moves" {
+@test "rdpmc: exact counts with no system call, as the thread moves" {
     for name in own user2-own; do
         ended $name 0
         holds $name.out 'every(.read_calls == 0 and as_caused(.values[]))'
@@ -126,13 +126,6 @@ perf_rate() {
 @test "rates at a 2 ms interval are the true ones" {
     each tick brief-bus 'exact("mem_reads"; 3e6) and (.rates.mem_reads - 3e6 | fabs) * .seconds < 2'
     each tick brief-traps "(.rates[\"dtlb-miss\"] - $(raw all 0xe08 0xe49) | fabs) * .seconds < 4"
-}
-
-@test "a PMU that CPUID denies is found by opening events" {
-    says cpu.flags ' hypervisor'
-    run ! grep -q arch_perfmon cpu.flags
-    says doctor.out '^hardware events +yes +PMU cpu, with 4 general counters free'
-    each tick default 'exact("cycles"; 2e9)'
 }
 
 @test "counting hardware, even more than fits, changes no sysctl" {

@@ -23,6 +23,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "../guest/rig/model/calls.h"
+
 enum {
     ROOM = 64,
     EVENTS_IN_A_ROUND = 700000001 /* a third of a register's period, and odd */
@@ -64,9 +66,7 @@ static void cause_events(long round)
     CPU_SET((size_t)(round / 10 % sysconf(_SC_NPROCESSORS_CONF)), &next);
     sched_setaffinity(0, sizeof next, &next);
     loop(1000000); /* or the rate would be impossible */
-#ifdef __x86_64__
-    __asm__ volatile("ud2" : : "a"((long)EVENTS_IN_A_ROUND), "c"(0xfe) : "memory");
-#endif
+    call_model(MODEL_CAUSE, EVENTS_IN_A_ROUND);
 }
 
 static void cause_rounds(long rounds)

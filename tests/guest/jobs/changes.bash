@@ -2,7 +2,8 @@
 # shellcheck source=tests/guest/jobs/common.bash
 source "${BASH_SOURCE%/*}/common.bash"
 
-four=cycles,instructions,branches,branch-misses,sys
+# These fill the general counters, since the NMI watchdog has the fixed one for cycles.
+four=cycles,branches,branch-misses,cache-misses,sys
 
 start outage cpustat -c cycles,sys 0.15 && outage 3 && finish
 start blink cpustat -c cycles,sys 0.15 && blink 3 && finish

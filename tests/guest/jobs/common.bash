@@ -27,6 +27,12 @@ json() {
     try "$1" "$2" --format json --output "$1.json" "${@:3}"
 }
 
+# second_opinion NAME PERF_ARGUMENT...: as try, with the counts of perf stat in NAME.json.
+second_opinion() {
+    try "$1" taskset -c 0 perf stat --json-output --no-scale -o "$1.json" "${@:2}"
+    sed -i '/^{/!d' "$1.json"
+}
+
 # start NAME TOOL ARGUMENT...: records in the background until `finish`, from its first tick on.
 start() {
     running=$1
@@ -84,7 +90,7 @@ blink() {
     ticks 4
 }
 
-# pin CPU: a rival holds one of its counters, as the NMI watchdog does, until `unpin`.
+# pin CPU: a rival holds one of its general counters, until `unpin`.
 pin() {
     perf stat -C "$1" -e cycles:D -o /dev/null work touch /tmp/pinned await /tmp/unpin &
     rival=$!

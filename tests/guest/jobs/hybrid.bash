@@ -5,7 +5,7 @@ source "${BASH_SOURCE%/*}/common.bash"
 record cpus cpustat -c cycles,instructions,0xff,sys 0.1 1
 json kinds cpustat --by kind -c cycles,0xff,sys 0.1 1
 json cores cpustat --by core -c cycles,0xff,sys 0.1 1
-record split cpustat -c cycles,instructions,branches,branch-misses,cache-references,cache-misses,ref-cycles,sys 0.4 1
+record split cpustat -c cycles,instructions,branches,branch-misses,cache-references,cache-misses,ref-cycles,0xff,0x1c4,sys 0.4 1
 record one-kind cpustat -c cpu_atom/event=0xc0/,cycles,sys 0.1 1
 record topdown cpustat --preset topdown 0.3 1
 record tlb trapstat -t 0.4 1

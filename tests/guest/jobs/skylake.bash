@@ -17,7 +17,7 @@ record modes cpustat --cpus 1 -c cycles,cycles,cycles,cycles:k,sys1,sys2,nouser2
 record attributes cpustat --cpus 1 -c 0x2e,0xc2,r01c2,cpu/event=0xd1,umask=8/,umask0=0x41,cmask1=2,inv1,edge1,sys 0.1 1
 record names cpustat --cpus 1 -c BR_INST_RETIRED.NEAR_CALL,skx::l2_rqsts:miss,PAPI_tot_ins,OFFCORE_RESPONSE_0:DMND_DATA_RD:ANY_RESPONSE 0.1 1
 record split cpustat -c "$six,page-faults,sys" 0.4 1
-record multiplex cpustat --multiplex -c cycles,instructions,0xff,sys -c branches,branch-misses,sys 0.4 1
+record multiplex cpustat --multiplex -c cycles,instructions,0xff,sys -c branches,branch-misses,cache-misses,sys 0.4 1
 record formulas cpustat --cpus 1 -c "$six,sys" --metric ipc=instructions/cycles --metric 'a=(branches+branch-misses)/cycles' \
     --metric 'b=(cache-references+cache-misses)/cycles' 0.4 1
 for preset in ipc cache branch tlb topdown flops os; do
@@ -53,7 +53,6 @@ try own-timed count cycles,0xff,cycles events 20
 
 record brief-bus busstat -r dram0 0.002 20
 record brief-traps trapstat -e dtlb-miss 0.002 20
-grep -m1 ^flags /proc/cpuinfo >cpu.flags
 try opens strace -f -e trace=%file -o opens.calls sh -c "busstat 0.01 1 && cpustat -c $six 0.01 1"
 
 record bandwidth busstat 0.2 1

@@ -5,7 +5,7 @@
  * - The TSC and the counters share one clock, which moves only when the CPU reads the TSC or
  * changes mode. So a counter that the kernel reads just after the time has counted up to that time.
  * - The clock stands still while the kernel programs the counters with interrupts off.
- * - An overflow that is noticed late holds the clock back until its handler returns, so a late
+ * - From an overflow until its handler returns, the clock only creeps, so a late
  *   alarm gives every sample that it owes.
  */
 #include "model.h"
@@ -16,7 +16,8 @@ enum {
     PRIVILEGE_MASK = 3,
     FROZEN_READ_LIMIT = 1000, /* a delay loop must end */
     LAG_LIMIT_NS = 200000000,
-    RETRY_NS = 50000,
+    HELD_STEP_NS = 2000,
+    SHORTEST_ALARM_NS = 100000,
 };
 
 static int64_t now(void)
@@ -31,18 +32,22 @@ static bool is_frozen(struct cpu *cpu)
     return cpu->frozen_reads > 0;
 }
 
-static void set_alarm(struct cpu *cpu, int64_t time)
+/* Never at once: while a handler holds the clock back, the next overflow may be due already. */
+static void set_alarm(struct cpu *cpu, int64_t due)
 {
-    if (time >= cpu->alarm_time)
+    if (due >= cpu->alarm_time)
         return;
-    cpu->alarm_time = time;
-    timer_mod(&cpu->alarm, time);
+
+    int64_t soonest = now() + SHORTEST_ALARM_NS;
+    cpu->alarm_time = due;
+    timer_mod(&cpu->alarm, due > soonest ? due : soonest);
 }
 
 static void raise_nmi(struct cpu *cpu)
 {
     bool was_locked = qemu_mutex_iothread_locked();
 
+    cpu->is_nmi_pending = true;
     if (!was_locked)
         qemu_mutex_lock_iothread_impl(__FILE__, __LINE__);
     cpu_interrupt(cpu->vcpu, CPU_INTERRUPT_NMI);
@@ -55,8 +60,7 @@ void deliver_overflows(struct cpu *cpu)
     if (cpu->has_new_overflow)
         raise_nmi(cpu);
     cpu->has_new_overflow = false;
-    if (!cpu->lag)
-        set_alarm(cpu, next_overflow(cpu));
+    set_alarm(cpu, next_overflow(cpu));
 }
 
 static bool move_clock(struct cpu *cpu, int64_t time)
@@ -71,10 +75,32 @@ static bool move_clock(struct cpu *cpu, int64_t time)
     return has_overflowed;
 }
 
-void update_clock(struct cpu *cpu)
+/* Moves the clock from one overflow that is due to the next, until one of them raises an NMI. */
+static bool pass_overflows(struct cpu *cpu, int64_t time)
 {
-    if (!is_frozen(cpu))
-        move_clock(cpu, now() - cpu->lag);
+    for (int64_t due; (due = next_overflow(cpu)) <= time;) {
+        if (move_clock(cpu, time - due < LAG_LIMIT_NS ? due : time)) {
+            cpu->is_held = true;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool catch_up(struct cpu *cpu)
+{
+    return !is_frozen(cpu) && !cpu->is_held && pass_overflows(cpu, now());
+}
+
+bool update_clock(struct cpu *cpu)
+{
+    int64_t time = now();
+
+    if (is_frozen(cpu))
+        return false;
+    if (cpu->is_held)
+        return move_clock(cpu, time - cpu->time < HELD_STEP_NS ? time : cpu->time + HELD_STEP_NS);
+    return pass_overflows(cpu, time) || move_clock(cpu, time);
 }
 
 /* The TSC runs at 1 GHz. */
@@ -91,35 +117,23 @@ void freeze_clock(struct cpu *cpu)
     cpu->frozen_reads = FROZEN_READ_LIMIT;
 }
 
-bool catch_up(struct cpu *cpu)
+bool leave_mode(struct cpu *cpu)
 {
-    int64_t time = now(), due = next_overflow(cpu);
-
-    if (is_frozen(cpu) || cpu->lag || due > time)
-        return false;
-    if (time - due < LAG_LIMIT_NS)
-        cpu->lag = time - due;
-    return move_clock(cpu, time - cpu->lag);
+    cpu->frozen_reads = 0;
+    return update_clock(cpu);
 }
 
 void follow_mode(struct cpu *cpu)
 {
-    enum mode mode = cpu->registers->hidden_flags & PRIVILEGE_MASK ? USER : KERNEL;
-
-    if (mode == cpu->mode)
-        return;
-    cpu->frozen_reads = 0;
-    update_clock(cpu);
-    cpu->mode = mode;
+    cpu->mode = cpu->registers->hidden_flags & PRIVILEGE_MASK ? USER : KERNEL;
     deliver_overflows(cpu);
 }
 
 void end_interrupt(struct cpu *cpu)
 {
+    cpu->is_held = cpu->is_nmi_pending;
     follow_mode(cpu);
-    cpu->lag = 0;
-    if (!catch_up(cpu))
-        deliver_overflows(cpu);
+    catch_up(cpu);
 }
 
 static void answer_alarm(struct vcpu *vcpu, void *data)
@@ -128,10 +142,8 @@ static void answer_alarm(struct vcpu *vcpu, void *data)
 
     (void)vcpu;
     cpu->alarm_time = INT64_MAX;
-    if (is_frozen(cpu))
-        set_alarm(cpu, now() + RETRY_NS);
-    else if (!catch_up(cpu))
-        deliver_overflows(cpu);
+    catch_up(cpu);
+    deliver_overflows(cpu);
 }
 
 /* This alone runs in QEMU's main thread. */

@@ -32,6 +32,14 @@ void program_counter(struct cpu *cpu, struct counter *counter, uint64_t select, 
     counter->is_on[KERNEL] = select & SELECT_ENABLE && select & SELECT_KERNEL;
     counter->rates[USER] = counter->is_on[USER] ? rate : 0;
     counter->rates[KERNEL] = counter->is_on[KERNEL] ? rate : 0;
+    if (cpu->pose.user_percent == TRUE_MODES)
+        return;
+    if (counter->config != CLOCK_EVENT) {
+        uint64_t user = (uint64_t)cpu->pose.user_percent;
+
+        rate = (counter->rates[USER] * user + counter->rates[KERNEL] * (100 - user)) / 100;
+    }
+    counter->rates[USER] = counter->rates[KERNEL] = rate;
 }
 
 uint64_t gain(struct counter *counter, uint64_t rate, int64_t ns)
@@ -43,16 +51,29 @@ uint64_t gain(struct counter *counter, uint64_t rate, int64_t ns)
     return amount;
 }
 
+static int global_bit(size_t index)
+{
+    return (int)(index < GENERAL_LIMIT ? index : index - GENERAL_LIMIT + FIRST_FIXED_BIT);
+}
+
+static bool is_precise(const struct cpu *cpu, size_t index)
+{
+    return cpu->pebs_enabled & BIT(global_bit(index));
+}
+
 static void add(struct cpu *cpu, size_t index, uint64_t amount)
 {
     struct counter *counter = &cpu->counters[index];
 
-    if (counter->value + amount > COUNTER_MASK) {
-        cpu->global_status |=
-            BIT(index < GENERAL_LIMIT ? index : index - GENERAL_LIMIT + FIRST_FIXED_BIT);
-        cpu->has_new_overflow |= counter->interrupts;
+    for (counter->value += amount; counter->value > COUNTER_MASK;) {
+        counter->value -= COUNTER_MASK + 1;
+        if (is_precise(cpu, index)) {
+            counter->value += take_precise_sample(cpu, global_bit(index));
+        } else {
+            cpu->global_status |= BIT(global_bit(index));
+            cpu->has_new_overflow |= counter->interrupts;
+        }
     }
-    counter->value = (counter->value + amount) & COUNTER_MASK;
 }
 
 void count_time(struct cpu *cpu, int64_t ns)
@@ -86,7 +107,7 @@ int64_t next_overflow(const struct cpu *cpu)
         const struct counter *counter = &cpu->counters[i];
         uint64_t rate = counter->rates[cpu->mode];
 
-        if (!rate || !counter->interrupts)
+        if (!rate || !(counter->interrupts || is_precise(cpu, i)))
             continue;
 
         /* Rounded up, so that the counter has wrapped by then. */

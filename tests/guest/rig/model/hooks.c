@@ -169,7 +169,7 @@ static void on_syscall(struct registers *registers, int size)
 {
     struct cpu *cpu = this_cpu(registers);
 
-    if (catch_up(cpu))
+    if (leave_mode(cpu))
         cpu_loop_exit(cpu->vcpu);
     qemu_syscall(registers, size);
     follow_mode(cpu);
@@ -177,20 +177,28 @@ static void on_syscall(struct registers *registers, int size)
 
 static void on_sysret(struct registers *registers, int width)
 {
+    struct cpu *cpu = this_cpu(registers);
+
+    leave_mode(cpu);
     qemu_sysret(registers, width);
-    follow_mode(this_cpu(registers));
+    follow_mode(cpu);
 }
 
 static void on_iret(struct registers *registers, int width, int next)
 {
+    struct cpu *cpu = this_cpu(registers);
+
+    leave_mode(cpu);
     qemu_iret(registers, width, next);
-    end_interrupt(this_cpu(registers));
+    end_interrupt(cpu);
 }
 
 static void on_exception(struct vcpu *vcpu)
 {
     struct cpu *cpu = find_cpu(vcpu);
 
+    if (cpu && cpu->mode == USER)
+        leave_mode(cpu);
     x86_cpu_do_interrupt(vcpu);
     if (cpu)
         follow_mode(cpu);
@@ -201,12 +209,15 @@ static bool on_interrupt(struct vcpu *vcpu, int requests)
 {
     struct cpu *cpu = find_cpu(vcpu);
 
-    if (cpu && catch_up(cpu))
+    if (!cpu)
+        return x86_cpu_exec_interrupt(vcpu, requests);
+    if (cpu->mode == USER ? leave_mode(cpu) : catch_up(cpu))
         requests |= CPU_INTERRUPT_NMI;
 
     bool is_taken = x86_cpu_exec_interrupt(vcpu, requests);
-    if (cpu)
-        follow_mode(cpu);
+    if (is_taken && requests & CPU_INTERRUPT_NMI)
+        cpu->is_nmi_pending = false;
+    follow_mode(cpu);
     return is_taken;
 }
 

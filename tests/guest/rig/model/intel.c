@@ -4,6 +4,7 @@
 enum {
     MSR_PMC0 = 0xc1,
     MSR_EVENT_SELECT0 = 0x186,
+    MSR_MISC_ENABLE = 0x1a0,
     MSR_OFFCORE_RESPONSE0 = 0x1a6,
     MSR_OFFCORE_RESPONSE1 = 0x1a7,
     MSR_FIXED_COUNTER0 = 0x309,
@@ -13,9 +14,12 @@ enum {
     MSR_GLOBAL_STATUS = 0x38e,
     MSR_GLOBAL_CONTROL = 0x38f,
     MSR_GLOBAL_STATUS_RESET = 0x390,
+    MSR_PEBS_ENABLE = 0x3f1,
+    MSR_PEBS_DATA_CFG = 0x3f2,
     MSR_LOAD_LATENCY = 0x3f6,
     MSR_FRONT_END = 0x3f7,
     MSR_FULL_WIDTH_PMC0 = 0x4c1,
+    MSR_DEBUG_STORE = 0x600,
     MSR_RAPL_UNITS = 0x606,
     MSR_PACKAGE_ENERGY = 0x611,
     MSR_DRAM_ENERGY = 0x619,
@@ -34,6 +38,8 @@ enum {
     LEAF_PERFMON_EXTENDED = 0x23,
 
     HAS_PERF_CAPABILITIES = 1 << 15, /* leaf 1, ECX */
+    HAS_64_BIT_STORE = 1 << 2,       /* leaf 1, ECX */
+    HAS_DEBUG_STORE = 1 << 21,       /* leaf 1, EDX */
     IS_HYBRID = 1 << 15,             /* leaf 7, EDX */
     HAS_PERFMON_EXTENDED = 1 << 8,   /* leaf 7.1, EAX */
     HAS_COUNTER_SUBLEAF = 1 << 1,    /* leaf 0x23, EAX */
@@ -44,6 +50,10 @@ enum {
 };
 
 enum {
+    FAST_STRINGS = 1, /* in MISC_ENABLE */
+    NO_BRANCH_TRACE = 1 << 11,
+
+    HAS_ADAPTIVE_PEBS = 1 << 6 | 4 << 8 | 1 << 14, /* as a trap, in format 4, with the baseline */
     CAN_WRITE_FULL_WIDTH = 1 << 13,
     HAS_PERF_METRICS = 1 << 15,
     RDPMC_METRICS = 1 << 29,
@@ -55,6 +65,8 @@ enum {
     FIXED_INTERRUPT = 8,
     FIXED_CONTROL_BITS = 4,
 };
+
+#define SELECT_ADAPTIVE BIT(34)
 
 /* The encodings that Linux gives to the fixed counters' events. */
 static const uint64_t fixed_events[FIXED_LIMIT] = {0xc0, 0x3c, 0x300, 0x400, 0x73, 0x19c, 0x2c2};
@@ -85,6 +97,10 @@ static void amend_cpuid(const struct cpu *cpu, uint32_t leaf, uint32_t subleaf, 
         id->ax = is_extended ? LEAF_PERFMON_EXTENDED : LEAF_CORE_TYPE;
     if (leaf == LEAF_FEATURES && !core->is_virtual)
         id->cx |= HAS_PERF_CAPABILITIES;
+    if (leaf == LEAF_FEATURES && core->has_pebs) {
+        id->cx |= HAS_64_BIT_STORE;
+        id->dx |= HAS_DEBUG_STORE;
+    }
     if (leaf == LEAF_MORE_FEATURES && subleaf == 0) {
         id->ax |= is_extended;
         id->dx |= machine.is_hybrid ? IS_HYBRID : 0;
@@ -194,7 +210,16 @@ static bool access_msr(struct cpu *cpu, struct access *access)
     case MSR_PERF_METRICS:
         return core->metrics && access_metrics(cpu, access);
     case MSR_PERF_CAPABILITIES:
-        return give(access, CAN_WRITE_FULL_WIDTH | (core->metrics ? HAS_PERF_METRICS : 0));
+        return give(access, CAN_WRITE_FULL_WIDTH | (core->metrics ? HAS_PERF_METRICS : 0) |
+                                (core->has_pebs ? HAS_ADAPTIVE_PEBS : 0));
+    case MSR_MISC_ENABLE:
+        return give(access, FAST_STRINGS | NO_BRANCH_TRACE);
+    case MSR_DEBUG_STORE:
+        return access_register(access, &cpu->debug_store);
+    case MSR_PEBS_ENABLE:
+        return access_register(access, &cpu->pebs_enabled);
+    case MSR_PEBS_DATA_CFG:
+        return access_register(access, &cpu->pebs_groups);
     case MSR_OFFCORE_RESPONSE0:
     case MSR_OFFCORE_RESPONSE1:
         return access_register(access, &cpu->offcore[access->msr - MSR_OFFCORE_RESPONSE0]);
@@ -247,7 +272,8 @@ static void program(struct cpu *cpu)
     for (int i = 0; i < GENERAL_LIMIT; i++) {
         uint64_t select = cpu->global_control & BIT(i) ? cpu->counters[i].select : 0;
 
-        program_counter(cpu, &cpu->counters[i], select, extra_register(cpu, select));
+        program_counter(cpu, &cpu->counters[i], select & ~SELECT_ADAPTIVE,
+                        extra_register(cpu, select));
     }
     for (int i = 0; i < FIXED_LIMIT; i++) {
         uint64_t control = cpu->fixed_control >> FIXED_CONTROL_BITS * i;

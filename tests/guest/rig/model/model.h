@@ -20,6 +20,7 @@ enum {
     FIRST_FIXED_BIT = 32, /* in the global registers */
     SLOTS_COUNTER = 3,
     CHOICE_LIMIT = 64,
+    TRUE_MODES = -1,
     FABRIC_LIMIT = 16,
     L3_COUNTERS = 6,
     UMC_COUNTERS = 8, /* of a socket's two controllers together */
@@ -53,12 +54,12 @@ struct slot_event {
 /* A kind of core. */
 struct core {
     const char *name;
-    bool is_amd, is_atom;
+    bool is_amd, is_atom, has_pebs;
+    bool is_virtual; /* no PERF_CAPABILITIES, so counters are written 32 bits wide, and no RAPL */
     int version;     /* of architectural performance monitoring, or of AMD's PerfMon */
     int general;     /* counters */
     unsigned fixed;  /* a mask of counters */
     int metrics;     /* fields in PERF_METRICS */
-    bool is_virtual; /* no PERF_CAPABILITIES, so counters are written 32 bits wide, and no RAPL */
     int width;       /* slots in a cycle */
     const struct slot_event *slot_events; /* ends with a zero config */
 };
@@ -74,6 +75,7 @@ struct counter {
 /* What a test has chosen. */
 struct pose {
     int split[SHARES]; /* percent */
+    int user_percent;  /* or TRUE_MODES */
     struct choice {
         uint64_t config, rate;
     } choices[CHOICE_LIMIT];
@@ -93,14 +95,16 @@ struct cpu {
     struct pose pose;
 
     enum mode mode;
-    int64_t time, lag, alarm_time;
+    int64_t time, alarm_time;
     int frozen_reads;
     struct qemu_timer alarm;
-    bool has_new_overflow;
+    bool has_new_overflow, is_nmi_pending;
+    bool is_held; /* from an overflow until its handler returns */
 
     struct counter counters[GENERAL_LIMIT + FIXED_LIMIT]; /* the fixed ones come last */
     uint64_t global_control, global_status, fixed_control;
     uint64_t offcore[2], load_latency, front_end;
+    uint64_t debug_store, pebs_enabled, pebs_groups;
     double metric_slots[SHARES];
 };
 
@@ -162,23 +166,34 @@ void program_counter(struct cpu *cpu, struct counter *counter, uint64_t select, 
 uint64_t gain(struct counter *counter, uint64_t rate, int64_t ns);
 void count_time(struct cpu *cpu, int64_t ns);
 void count_caused(struct cpu *cpu, uint64_t amount);
-/* When the next interrupt is due if the CPU stays in its mode; INT64_MAX if never. */
+/* When the next sample is due if the CPU stays in its mode; INT64_MAX if never. */
 int64_t next_overflow(const struct cpu *cpu);
 
 /* clock.c */
 
 void start_clock(struct cpu *cpu);
-void update_clock(struct cpu *cpu);
 uint64_t read_tsc(struct cpu *cpu);
 void freeze_clock(struct cpu *cpu);
-/* Returns whether it raised an NMI. */
-bool catch_up(struct cpu *cpu);
+/* Raises the NMI of any new overflow, and sets the alarm for the next. */
+void deliver_overflows(struct cpu *cpu);
+
+/* These three return whether they raised an NMI. */
+bool update_clock(struct cpu *cpu);
+bool catch_up(struct cpu *cpu);   /* moves the clock only if an overflow is due */
+bool leave_mode(struct cpu *cpu); /* before whatever may change the mode */
+
+/* After it. */
 void follow_mode(struct cpu *cpu);
 void end_interrupt(struct cpu *cpu);
-void deliver_overflows(struct cpu *cpu);
+
+/* pebs.c */
+
+/* For the counter with that bit in the global registers. Returns its next value. */
+uint64_t take_precise_sample(struct cpu *cpu, int bit);
 
 /* rates.c: counts per second */
 
+#define CLOCK_EVENT 0xff
 #define CAUSED_EVENT 0xfe
 
 uint64_t core_rate(const struct cpu *cpu, uint64_t config, uint64_t config1);

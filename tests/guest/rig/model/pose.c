@@ -63,14 +63,32 @@ static bool choose_rate(struct pose *pose, const char *text)
     return true;
 }
 
+static bool choose_user_percent(struct pose *pose, const char *text)
+{
+    char *end;
+    long percent = strtol(text, &end, 10);
+
+    if (*end || end == text || percent < 0 || percent > 100)
+        return false;
+    pose->user_percent = (int)percent;
+    return true;
+}
+
+/* What follows the prefix, or NULL. */
+static const char *after(const char *prefix, const char *text)
+{
+    return strncmp(text, prefix, strlen(prefix)) ? NULL : text + strlen(prefix);
+}
+
 bool apply_setting(struct cpu *cpu, const char *setting)
 {
-    static const char split_prefix[] = "topdown=";
+    const char *value;
     struct pose *pose = &cpu->pose;
 
     if (!strcmp(setting, "default")) {
         memcpy(pose->split, cpu->core->is_atom ? atom_split : core_split, sizeof pose->split);
         pose->choice_count = 0;
+        pose->user_percent = TRUE_MODES;
         return true;
     }
     for (size_t i = 0; i < LENGTH(workloads); i++) {
@@ -79,7 +97,9 @@ bool apply_setting(struct cpu *cpu, const char *setting)
             return true;
         }
     }
-    if (!strncmp(setting, split_prefix, strlen(split_prefix)))
-        return choose_split(pose, setting + strlen(split_prefix));
-    return !strncmp(setting, "0x", 2) && choose_rate(pose, setting);
+    if ((value = after("topdown=", setting)))
+        return choose_split(pose, value);
+    if ((value = after("user=", setting)))
+        return choose_user_percent(pose, value);
+    return (value = after("0x", setting)) && choose_rate(pose, value);
 }

@@ -4,7 +4,6 @@
 #define MILLION 1000000ULL
 
 enum {
-    CLOCK_EVENT = 0xff,
     INTEL_CYCLES = 0x3c,
     AMD_CYCLES = 0x76,
     /* The largest prime below 2^16: nearly every event and umask pair keeps a rate of its own. */
@@ -27,6 +26,7 @@ static const struct choice core_rates[] = {
     {0x00c5, 16 * MILLION},     /* branch misses */
     {0x0300, 1000 * MILLION},   /* reference cycles */
     {0x013c, 1000 * MILLION},   /* the same on a general counter */
+    {0x023c, 1000 * MILLION},   /* those with no other thread on the core */
     {0},
 };
 

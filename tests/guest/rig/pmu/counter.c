@@ -3,7 +3,6 @@
  * time_running, and fractions of a count carry over, so multiplexing loses nothing.
  */
 #include <linux/module.h>
-#include <linux/sched/clock.h>
 
 #include "rigpmu.h"
 
@@ -11,31 +10,7 @@
 static long slip[2];
 module_param_array(slip, long, NULL, 0644);
 
-static u64 event_clock(struct perf_event *event)
-{
-    /* Perf core steers the period from the count, without bringing its own clock up to date. */
-    if (is_sampling_event(event))
-        return local_clock();
-    if (event->cgrp)
-        return per_cpu_ptr(event->cgrp->info, event->cpu)->time;
-    return event->ctx->time;
-}
-
-struct rig_counter *rig_counter_of(struct perf_event *event)
-{
-    return &this_cpu_ptr(to_rig_pmu(event->pmu)->banks)->at[event->hw.idx];
-}
-
-void rig_count(struct perf_event *event, u64 amount)
-{
-    struct hw_perf_event *hw = &event->hw;
-
-    local64_add(amount, &event->count);
-    local64_sub(amount, &hw->period_left);
-    local64_set(&hw->prev_count, (local64_read(&hw->prev_count) + amount) & RIG_REGISTER_MASK);
-}
-
-void rig_count_until(struct perf_event *event, u64 now)
+static void count_until(struct perf_event *event, u64 now)
 {
     s64 elapsed = max_t(s64, now - COUNTED_UNTIL(event), 0);
     /* In parts, because elapsed * rate can overflow within a second. */
@@ -44,40 +19,48 @@ void rig_count_until(struct perf_event *event, u64 now)
 
     COUNTED_UNTIL(event) += elapsed;
     BILLIONTHS(event) = billionths % NSEC_PER_SEC;
-    rig_count(event, seconds * RATE(event) + ns * (RATE(event) / NSEC_PER_SEC) +
-                         billionths / NSEC_PER_SEC);
+    local64_add(seconds * RATE(event) + ns * (RATE(event) / NSEC_PER_SEC) +
+                    billionths / NSEC_PER_SEC,
+                &event->count);
 }
 
 static void counter_read(struct perf_event *event)
 {
     if (event->hw.state & PERF_HES_STOPPED)
         return;
-    rig_count_until(event, event_clock(event));
+    count_until(event, event->ctx->time);
     if (event->pmu->type == slip[0])
-        rig_count(event, slip[1]);
+        local64_add(slip[1], &event->count);
 }
 
 static void counter_start(struct perf_event *event, int flags)
 {
-    COUNTED_UNTIL(event) = event_clock(event);
+    COUNTED_UNTIL(event) = event->ctx->time;
     event->hw.state = 0;
-    if (NEEDS_COUNTER(event))
-        rig_overflow_arm(event);
 }
 
 static void counter_stop(struct perf_event *event, int flags)
 {
     counter_read(event);
     event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
-    if (NEEDS_COUNTER(event))
-        hrtimer_try_to_cancel(&rig_counter_of(event)->overflow);
+}
+
+/* A free-running PMU has no counters to run out of. */
+static bool needs_counter(struct perf_event *event)
+{
+    return to_rig_pmu(event->pmu)->counters > 0;
+}
+
+static struct perf_event **counter_of(struct perf_event *event)
+{
+    return &this_cpu_ptr(to_rig_pmu(event->pmu)->banks)->at[event->hw.idx];
 }
 
 static bool take_counter(struct perf_event *event)
 {
     for (event->hw.idx = 0; event->hw.idx < to_rig_pmu(event->pmu)->counters; event->hw.idx++) {
-        if (!rig_counter_of(event)->event) {
-            rig_counter_of(event)->event = event;
+        if (!*counter_of(event)) {
+            *counter_of(event) = event;
             return true;
         }
     }
@@ -86,7 +69,7 @@ static bool take_counter(struct perf_event *event)
 
 static int counter_add(struct perf_event *event, int flags)
 {
-    if (NEEDS_COUNTER(event) && !take_counter(event))
+    if (needs_counter(event) && !take_counter(event))
         return -EAGAIN;
     event->hw.state = PERF_HES_STOPPED | PERF_HES_UPTODATE;
     if (flags & PERF_EF_START)
@@ -97,9 +80,8 @@ static int counter_add(struct perf_event *event, int flags)
 static void counter_del(struct perf_event *event, int flags)
 {
     counter_stop(event, PERF_EF_UPDATE);
-    if (NEEDS_COUNTER(event))
-        rig_counter_of(event)->event = NULL;
-    perf_event_update_userpage(event);
+    if (needs_counter(event))
+        *counter_of(event) = NULL;
 }
 
 static bool can_join(struct perf_event *event, struct perf_event *member, int *needed)
@@ -108,7 +90,7 @@ static bool can_join(struct perf_event *event, struct perf_event *member, int *n
         return is_software_event(member);
     /* The x86 drivers overlook a disabled sibling too. */
     if (member == member->group_leader || member->state > PERF_EVENT_STATE_OFF)
-        *needed += NEEDS_COUNTER(member);
+        *needed += needs_counter(member);
     return true;
 }
 
@@ -116,7 +98,7 @@ static bool can_join(struct perf_event *event, struct perf_event *member, int *n
 static bool group_fits(struct perf_event *event)
 {
     struct perf_event *leader = event->group_leader, *sibling;
-    int needed = NEEDS_COUNTER(event);
+    int needed = needs_counter(event);
 
     if (leader == event)
         return true;
@@ -129,33 +111,23 @@ static bool group_fits(struct perf_event *event)
     return needed <= to_rig_pmu(event->pmu)->counters;
 }
 
-int rig_event_init(struct perf_event *event, u64 rate, bool needs_counter)
+int rig_event_init(struct perf_event *event, u64 rate)
 {
-    if (is_sampling_event(event) && (!needs_counter || !rate))
-        return -EOPNOTSUPP;
     RATE(event) = rate;
     BILLIONTHS(event) = 0;
-    NEEDS_COUNTER(event) = needs_counter;
     return group_fits(event) ? 0 : -EINVAL;
 }
 
-int rig_pmu_register(struct rig_pmu *rig, const char *name, int type)
+int rig_pmu_register(struct rig_pmu *rig, const char *name)
 {
-    int cpu, i;
-
     rig->banks = alloc_percpu(struct rig_counters);
     if (!rig->banks || !rig->pmu.attr_groups)
         return -ENOMEM;
-    for_each_possible_cpu(cpu)
-    {
-        for (i = 0; i < rig->counters; i++)
-            rig_overflow_init(&per_cpu_ptr(rig->banks, cpu)->at[i]);
-    }
     rig->pmu.module = THIS_MODULE;
     rig->pmu.add = counter_add;
     rig->pmu.del = counter_del;
     rig->pmu.start = counter_start;
     rig->pmu.stop = counter_stop;
     rig->pmu.read = counter_read;
-    return perf_pmu_register(&rig->pmu, name, type);
+    return perf_pmu_register(&rig->pmu, name, -1);
 }

@@ -5,29 +5,9 @@
 
 #include "rigpmu.h"
 
-static char *core = "plain";
-module_param(core, charp, 0444);
-
 static char *uncore[8];
 static int uncore_count;
 module_param_array(uncore, charp, &uncore_count, 0444);
-
-static int add_core(const char *name)
-{
-    const struct rig_core_shape *shape;
-    int error = strcmp(name, "none") ? -EINVAL : 0;
-
-    for (shape = rig_core_shapes; shape->shape; shape++) {
-        if (strcmp(shape->shape, name))
-            continue;
-        error = rig_core_add(shape);
-        if (error)
-            break;
-    }
-    if (error == -EINVAL)
-        pr_err("unknown core shape %s\n", name);
-    return error;
-}
 
 static int add_uncore(const char *name)
 {
@@ -50,17 +30,10 @@ static int add_uncore(const char *name)
 
 static int __init rig_init(void)
 {
-    int error = add_core(core);
-    int i;
+    int error = 0, i;
 
     for (i = 0; !error && i < uncore_count; i++)
         error = add_uncore(uncore[i]);
-    if (!error)
-        error = rig_overflow_setup();
-    if (!error)
-        error = rig_rdpmc_setup();
-    if (!error)
-        error = rig_core_follow_cpus();
     if (!error)
         error = rig_uncore_follow_cpus();
     /* Returning would free the code of the PMUs that are already registered. */
@@ -70,5 +43,5 @@ static int __init rig_init(void)
 }
 module_init(rig_init);
 
-MODULE_DESCRIPTION("Performance counters with known rates, for tests");
+MODULE_DESCRIPTION("Uncore counters with known rates, for tests");
 MODULE_LICENSE("Dual MIT/GPL");

@@ -23,7 +23,6 @@ enum {
     TOP,
     FORMAT,
     EVENTS,
-    CAPS,
     DIRECTORIES
 };
 
@@ -70,23 +69,19 @@ static void add_aliases(struct directory *events, const struct rig_alias *alias)
     }
 }
 
-const struct attribute_group **rig_sysfs_groups(const struct rig_sysfs *files)
+const struct attribute_group **rig_sysfs_groups(const struct rig_uncore_shape *shape)
 {
-    static const char *const names[DIRECTORIES] = {NULL, "format", "events", "caps"};
+    static const char *const names[DIRECTORIES] = {NULL, "format", "events"};
     struct tree *tree = kzalloc(sizeof(*tree), GFP_KERNEL);
     const struct rig_format *format;
     int i, used = 0;
 
     if (!tree)
         return NULL;
-    if (files->cpus_file)
-        add_file(&tree->directories[TOP], files->cpus_file, "", NULL);
-    for (format = files->formats; format->name; format++)
+    add_file(&tree->directories[TOP], "cpumask", "", NULL);
+    for (format = shape->formats; format->name; format++)
         add_file(&tree->directories[FORMAT], format->name, "", format->bits);
-    add_aliases(&tree->directories[EVENTS], files->aliases);
-    add_aliases(&tree->directories[EVENTS], files->more_aliases);
-    if (files->model)
-        add_file(&tree->directories[CAPS], "pmu_name", "", files->model);
+    add_aliases(&tree->directories[EVENTS], shape->aliases);
 
     for (i = 0; i < DIRECTORIES; i++) {
         struct directory *directory = &tree->directories[i];

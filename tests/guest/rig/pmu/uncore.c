@@ -51,7 +51,6 @@ static int uncore_event_init(struct perf_event *event)
     struct uncore_pmu *uncore = container_of(to_rig_pmu(event->pmu), struct uncore_pmu, rig);
     const struct rig_uncore_shape *shape = uncore->shape;
     int socket, owner;
-    u64 rate;
 
     if (event->attr.type != event->pmu->type)
         return -ENOENT;
@@ -63,25 +62,17 @@ static int uncore_event_init(struct perf_event *event)
         return -ENODEV;
     event->cpu = owner;
 
-    if (shape->energy)
-        rate = rig_energy_rate(event->attr.config, socket);
-    else
-        rate = rig_uncore_rate(&event->attr, uncore->box + shape->extra_weight, socket);
-    return rig_event_init(event, rate, shape->counters > 0);
+    return rig_event_init(event,
+                          rig_uncore_rate(&event->attr, uncore->box + shape->extra_weight, socket));
 }
 
 static int add_box(const struct rig_uncore_shape *shape, int box)
 {
     struct uncore_pmu *uncore = kzalloc(sizeof(*uncore), GFP_KERNEL), *other;
-    struct rig_sysfs files = {
-        .formats = shape->formats, .aliases = shape->aliases, .cpus_file = "cpumask"};
 
     if (!uncore)
         return -ENOMEM;
-    if (shape->boxes)
-        snprintf(uncore->name, sizeof(uncore->name), "%s_%d", shape->name, box);
-    else
-        snprintf(uncore->name, sizeof(uncore->name), "%s", shape->name);
+    snprintf(uncore->name, sizeof(uncore->name), "%s_%d", shape->name, box);
     list_for_each_entry (other, &uncore_pmus, link) {
         if (!strcmp(other->name, uncore->name))
             return -EEXIST;
@@ -92,18 +83,16 @@ static int add_box(const struct rig_uncore_shape *shape, int box)
     uncore->rig.pmu.task_ctx_nr = perf_invalid_context;
     uncore->rig.pmu.capabilities = PERF_PMU_CAP_NO_EXCLUDE | PERF_PMU_CAP_NO_INTERRUPT;
     uncore->rig.pmu.event_init = uncore_event_init;
-    uncore->rig.pmu.attr_groups = rig_sysfs_groups(&files);
+    uncore->rig.pmu.attr_groups = rig_sysfs_groups(shape);
     list_add_tail(&uncore->link, &uncore_pmus);
-    return rig_pmu_register(&uncore->rig, uncore->name, -1);
+    return rig_pmu_register(&uncore->rig, uncore->name);
 }
 
 int rig_uncore_add(const struct rig_uncore_shape *shape)
 {
-    int sockets = socket_of(cpumask_last(cpu_online_mask)) + 1;
-    int boxes = max(shape->boxes, 1) * (shape->one_socket ? sockets : 1);
     int box, error = 0;
 
-    for (box = 0; !error && box < boxes; box++)
+    for (box = 0; !error && box < shape->boxes; box++)
         error = add_box(shape, box);
     return error;
 }
@@ -114,8 +103,6 @@ static int cpu_arrives(unsigned int cpu)
     struct uncore_pmu *uncore;
 
     list_for_each_entry (uncore, &uncore_pmus, link) {
-        if (uncore->shape->one_socket && uncore->box / uncore->shape->boxes != socket)
-            continue;
         if (cpu_on_socket(&uncore->rig.cpus, socket, -1) < 0)
             cpumask_set_cpu(cpu, &uncore->rig.cpus);
     }

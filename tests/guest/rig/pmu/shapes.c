@@ -1,9 +1,8 @@
 /* The uncore PMUs of each shape, with the names and encodings that the real drivers publish. */
 #include "rigpmu.h"
 
-/* The scale and unit of a count of 64-byte lines, and of 2^-32 joules */
+/* The scale and unit of a count of 64-byte lines */
 #define LINES "6.103515625e-5", "MiB"
-#define ENERGY "2.3283064365386962890625e-10", "Joules"
 
 static const struct rig_format imc_formats[] = {
     {"event", "config:0-7"}, {"umask", "config:8-15"},   {"edge", "config:18"},
@@ -92,31 +91,6 @@ static const struct rig_alias client_free_aliases[] = {
     {},
 };
 
-static const struct rig_format umc_formats[] = {
-    {"event", "config:0-7"},
-    {"rdwrmask", "config:8-9"},
-    {},
-};
-
-static const struct rig_format fabric_formats[] = {
-    {"event", "config:0-7,32-35,59-60"},
-    {"umask", "config:8-15"},
-    {},
-};
-
-static const struct rig_format power_formats[] = {
-    {"event", "config:0-7"},
-    {},
-};
-
-static const u64 power_configs[] = {0x02, 0x03, 0};
-
-static const struct rig_alias power_aliases[] = {
-    {"energy-pkg", "event=0x02", ENERGY},
-    {"energy-ram", "event=0x03", ENERGY},
-    {},
-};
-
 const struct rig_uncore_shape rig_uncore_shapes[] = {
     {"imc", "uncore_imc", .boxes = 2, .counters = 4, .formats = imc_formats,
      .aliases = skylake_aliases},
@@ -132,9 +106,5 @@ const struct rig_uncore_shape rig_uncore_shapes[] = {
     {"client", "uncore_imc", .boxes = 2, .counters = 5, .formats = client_formats},
     {"client", "uncore_imc_free_running", .boxes = 2, .configs = client_free_configs,
      .formats = free_running_formats, .aliases = client_free_aliases},
-    {"amd_umc", "amd_umc", .boxes = 2, .one_socket = true, .counters = 4, .formats = umc_formats},
-    {"amd_df", "amd_df", .counters = 4, .formats = fabric_formats},
-    {"power", "power", .energy = true, .configs = power_configs, .formats = power_formats,
-     .aliases = power_aliases},
     {},
 };
