@@ -146,6 +146,9 @@ static bool measure(struct ctr_session *session)
     if (!request.repeats && (request.versus || request.baseline))
         request.repeats = DEFAULT_REPEATS;
     request.in_passes |= request.repeats && !session->options.multiplexes;
+    /* A command may be over before a second turn. Only Solaris's -c sets take turns on it. */
+    CTR_EACH (choice, session->options.choices)
+        session->options.multiplexes |= choice->is_preset && session->options.command;
     request.by_thread = session->options.display.with_threads;
     session->run.layout = request.repeats ? CTR_LAYOUT_REPEATS : CTR_LAYOUT_TASKS;
     return check_request(&session->options, &session->error) &&

@@ -7,6 +7,7 @@
 /* Numbered as in proc(5). */
 enum ctr_stat_field {
     CTR_STAT_STATE = 3,
+    CTR_STAT_PARENT,
     CTR_STAT_FLAGS = 9,
     CTR_STAT_MINOR,
     CTR_STAT_CHILD_MINOR,

@@ -1,5 +1,6 @@
 #include "report/report.h"
 
+#include "report/json_text.h"
 #include "view/view.h"
 
 #include <strings.h>
@@ -196,6 +197,8 @@ void ctr_report_record(struct ctr_report *report, json_t *record)
 {
     if (!record)
         ctr_out_of_memory();
+    if (!report->is_quiet && strcmp(ctr_json_text(record, "type", ""), "note") == 0)
+        ctr_say("%s", ctr_json_text(record, "text", ""));
     if (report->recorded.format)
         report->recorded.format->record(&report->recorded, record);
     if (report->shown.format->record)

@@ -44,13 +44,15 @@ static void add_usage(struct ctr_table *table, const json_t *usage)
     ctr_table_line(table);
     for (size_t i = 0; i < CTR_LENGTH(lines); i++) {
         double number = ctr_json_number(usage, lines[i].key, NAN);
+        bool is_bound = strcmp(lines[i].key, "peak_memory_bytes") == 0 &&
+                        json_object_get(usage, "peak_memory_is_bound");
 
         if (isnan(number))
             continue;
         ctr_table_word(table, lines[i].title, -1);
         ctr_buffer_add_fixed(&table->text, number / lines[i].divisor, lines[i].decimals);
         ctr_table_cell(table, VALUE_WIDTH);
-        ctr_table_word(table, lines[i].unit, -1);
+        ctr_table_word(table, is_bound ? "KiB at most" : lines[i].unit, -1);
         ctr_table_line(table);
     }
 }

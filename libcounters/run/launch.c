@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -26,18 +27,33 @@ enum {
 
 struct message {
     int exec_error;
-    struct rusage usage;
+    struct ctr_prelude prelude;
 };
+
+static void read_wait(struct ctr_prelude *prelude)
+{
+    char text[80] = "";
+    int fd = open("/proc/self/schedstat", O_RDONLY | O_CLOEXEC);
+    ssize_t got = fd < 0 ? 0 : read(fd, text, sizeof text - 1);
+
+    if (got > 0) {
+        prelude->wait = strtoll(strchrnul(text, ' '), NULL, 10);
+        prelude->read_bytes = got;
+    }
+}
 
 static _Noreturn void become_command(char **argv, int channel, const struct ctr_signals *signals)
 {
     struct message message = {0};
-    char go;
+    bool tells_wait;
 
-    if (read(channel, &go, 1) != 1)
+    if (recv(channel, &tells_wait, 1, 0) != 1)
         _exit(EXIT_NOT_RELEASED);
     ctr_signals_restore(signals);
-    getrusage(RUSAGE_SELF, &message.usage);
+    message.prelude.time = ctr_now();
+    if (tells_wait)
+        read_wait(&message.prelude);
+    getrusage(RUSAGE_SELF, &message.prelude.usage);
     send(channel, &message, sizeof message, MSG_NOSIGNAL);
     execvp(argv[0], argv);
     message.exec_error = errno;
@@ -72,7 +88,7 @@ void ctr_command_release(struct ctr_command *command)
 {
     command->released_at = ctr_now();
     command->is_released = true;
-    send(command->channel, "", 1, MSG_NOSIGNAL);
+    send(command->channel, &command->tells_wait, 1, MSG_NOSIGNAL);
 }
 
 void ctr_command_listen(struct ctr_command *command)
@@ -82,7 +98,7 @@ void ctr_command_listen(struct ctr_command *command)
 
     while (!command->has_execed && (got = recv(command->channel, &message, sizeof message,
                                                MSG_DONTWAIT)) == sizeof message) {
-        command->usage_before_exec = message.usage;
+        command->before_exec = message.prelude;
         command->exec_error = message.exec_error;
     }
     command->has_execed = got == 0; /* which closes the channel */

@@ -6,10 +6,18 @@
 #include <stdint.h>
 #include <sys/wait.h>
 
+/* What the child had used when it began the exec. That is ours, not the command's. */
+struct ctr_prelude {
+    int64_t time;
+    struct rusage usage;
+    int64_t wait, read_bytes; /* on run queues; in finding that out */
+};
+
 struct ctr_command {
     char **argv;
     pid_t pid;
     int channel;
+    bool tells_wait; /* set before the release, for the prelude to have it */
     bool is_released, has_execed, has_ended;
     int64_t released_at, ended_at; /* on the monotonic clock */
 
@@ -18,7 +26,7 @@ struct ctr_command {
     int signal;     /* that killed it, or 0 */
     int exec_error; /* an errno value if it never started */
     struct rusage usage;
-    struct rusage usage_before_exec; /* ours, in truth; known from the exec on */
+    struct ctr_prelude before_exec; /* known from the exec on */
 };
 
 bool ctr_command_fork(struct ctr_command *command, char **argv, const struct ctr_signals *signals,

@@ -94,8 +94,10 @@ static struct ctr_task *on_exec(struct ctr_follower *follower, struct ctr_task *
     task = task ? task : leader;
     if (follower->awaits_exec) {
         ctr_command_listen(&follower->job->command);
-        task->taken = ctr_usage_from_rusage(&follower->job->command.usage_before_exec);
+        task->taken = ctr_usage_from_rusage(&follower->job->command.before_exec.usage);
         task->meter.untaken_switches = 0;
+        task->earlier_wait = follower->job->command.before_exec.wait;
+        task->process->earlier_cpu_time = (int64_t)task->taken.figures[CTR_CPU_TIME];
     }
     ctr_task_execed(&follower->tasks, task, follower->awaits_exec, now);
     follower->awaits_exec = false;

@@ -3,7 +3,10 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "report/json_text.h"
+#include "track/usage.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -84,12 +87,35 @@ void ctr_job_tally_rows(struct ctr_job *job, const struct ctr_row *model,
             continue;
 
         struct ctr_row *row = tally_row(job, model, tally, set);
-        row->ran = rotates ? ctr_share((double)row->span, (double)lifetime) : 0;
+        row->ran = rotates && row->span ? ctr_share((double)row->span, (double)lifetime) : 0;
         for (size_t i = 0; !row->span && i < row->width; i++)
             row->counts[i] = ctr_missing(
                 rotates ? "its set never had a turn; use --multiplex, --passes or a shorter -T"
                         : "its pass never ran");
     }
+}
+
+void ctr_job_note(struct ctr_job *job, const char *format, ...)
+{
+    char text[512];
+    va_list values;
+
+    va_start(values, format);
+    vsnprintf(text, sizeof text, format, values);
+    va_end(values);
+    if (ctr_names_have(&job->notes, text))
+        return;
+    CTR_APPEND(&job->session->pool, job->notes) = ctr_pool_copy(&job->session->pool, text);
+    ctr_report_record(job->session->report,
+                      json_pack("{ss so}", "type", "note", "text", ctr_json_string(text)));
+}
+
+void ctr_job_note_survivors(struct ctr_job *job, bool is_sure)
+{
+    ctr_job_note(job,
+                 "%s %s processes running, and what they do from now on is not counted; keep a "
+                 "daemon in the foreground, or attach to it with -p",
+                 job->argv[0], is_sure ? "has left" : "seems to have left");
 }
 
 static bool reports_usage(const struct ctr_job *job)
@@ -101,6 +127,7 @@ static bool reports_usage(const struct ctr_job *job)
 bool ctr_job_open_report(struct ctr_job *job)
 {
     /* Only root can open this file once the process is a zombie. */
+    job->command.tells_wait = reports_usage(job);
     if (reports_usage(job))
         job->io_fd = ctr_machine_open(job->session->machine, "/proc/%d/io", job->pid);
     return job->session->report || ctr_session_open_report(job->session);
@@ -116,18 +143,18 @@ static json_t *usage_from_proc(struct ctr_job *job)
 {
     struct ctr_machine *machine = job->session->machine;
     json_t *record = json_object();
-    const char *schedstat = ctr_machine_read(machine, "/proc/%d/schedstat", job->pid),
-               *wait = schedstat ? strchr(schedstat, ' ') : NULL;
+    int64_t wait = ctr_wait_of(machine, job->pid, job->pid);
     uint64_t bytes;
 
     if (job->waited >= 0)
         set_seconds(record, "wait_seconds", job->waited);
-    else if (wait)
-        set_seconds(record, "main_thread_wait_seconds", strtoll(wait, NULL, 10));
+    else if (wait >= job->command.before_exec.wait)
+        set_seconds(record, "main_thread_wait_seconds", wait - job->command.before_exec.wait);
     if (job->io_fd <= 0 || !ctr_buffer_read(&machine->text, job->io_fd, 4096))
         return record;
     if (ctr_field_count(machine->text.data, "rchar", &bytes))
-        json_object_set_new(record, "read_bytes", json_integer((json_int_t)bytes));
+        json_object_set_new(record, "read_bytes",
+                            json_integer((json_int_t)bytes - job->command.before_exec.read_bytes));
     if (ctr_field_count(machine->text.data, "wchar", &bytes))
         json_object_set_new(record, "written_bytes", json_integer((json_int_t)bytes));
     return record;
@@ -136,22 +163,37 @@ static json_t *usage_from_proc(struct ctr_job *job)
 static json_t *usage_record(const struct ctr_job *job)
 {
     const struct ctr_command *command = &job->command;
-    const struct rusage *usage = &command->usage;
-    long ours = job->own_switches + command->usage_before_exec.ru_nvcsw;
-    json_int_t voluntary = usage->ru_nvcsw > ours ? usage->ru_nvcsw - ours : 0;
-    json_t *record = json_pack(
-        "{ss si si sI sI sI sI sI sI sI}", "type", "usage", "pid", job->pid, "status",
-        command->status, "peak_memory_bytes", (json_int_t)usage->ru_maxrss * 1024, "minor_faults",
-        (json_int_t)usage->ru_minflt, "major_faults", (json_int_t)usage->ru_majflt,
-        "voluntary_switches", voluntary, "involuntary_switches", (json_int_t)usage->ru_nivcsw,
-        "disk_read_bytes", (json_int_t)usage->ru_inblock * BLOCK_BYTES, "disk_written_bytes",
-        (json_int_t)usage->ru_oublock * BLOCK_BYTES);
+    const struct rusage *usage = &command->usage, *ours = &command->before_exec.usage;
+    long voluntary = usage->ru_nvcsw - ours->ru_nvcsw - job->own_switches;
+    const struct {
+        const char *key;
+        long value;
+    } counts[] = {
+        {"minor_faults", usage->ru_minflt - ours->ru_minflt},
+        {"major_faults", usage->ru_majflt - ours->ru_majflt},
+        {"voluntary_switches", voluntary > 0 ? voluntary : 0},
+        {"involuntary_switches", usage->ru_nivcsw - ours->ru_nivcsw},
+        {"disk_read_bytes", (usage->ru_inblock - ours->ru_inblock) * BLOCK_BYTES},
+        {"disk_written_bytes", (usage->ru_oublock - ours->ru_oublock) * BLOCK_BYTES},
+    };
+    json_t *record =
+        json_pack("{ss si si}", "type", "usage", "pid", job->pid, "status", command->status);
 
+    /* The peak lasts across an exec, so one that the command never passed is ours. */
+    if (usage->ru_maxrss <= ours->ru_maxrss)
+        json_object_set_new(record, "peak_memory_is_bound", json_true());
+    json_object_set_new(record, "peak_memory_bytes", json_integer(usage->ru_maxrss * 1024));
+    for (size_t i = 0; i < CTR_LENGTH(counts); i++)
+        json_object_set_new(record, counts[i].key, json_integer(counts[i].value));
     if (command->signal)
         json_object_set_new(record, "signal", json_integer(command->signal));
-    set_seconds(record, "real_seconds", command->ended_at - command->released_at);
-    set_seconds(record, "user_seconds", ctr_timeval_ns(usage->ru_utime));
-    set_seconds(record, "system_seconds", ctr_timeval_ns(usage->ru_stime));
+    set_seconds(record, "real_seconds",
+                command->ended_at -
+                    (command->before_exec.time ? command->before_exec.time : command->released_at));
+    set_seconds(record, "user_seconds",
+                ctr_timeval_ns(usage->ru_utime) - ctr_timeval_ns(ours->ru_utime));
+    set_seconds(record, "system_seconds",
+                ctr_timeval_ns(usage->ru_stime) - ctr_timeval_ns(ours->ru_stime));
     return record;
 }
 
@@ -160,6 +202,7 @@ void ctr_job_reap(struct ctr_job *job)
     json_t *from_proc = NULL;
 
     job->command.ended_at = ctr_now();
+    ctr_command_listen(&job->command);
     if (reports_usage(job))
         from_proc = usage_from_proc(job);
     ctr_command_reap(&job->command);

@@ -30,6 +30,8 @@ struct ctr_job {
     int64_t waited;    /* on run queues, by all threads; or -1 if that is unknown */
     int io_fd;         /* the command's /proc/PID/io, or 0 */
     long own_switches; /* that tracing cost the command and the children it waited for */
+    bool has_next_pass, is_set_unfinished; /* its other events are in that pass */
+    ctr_names notes;
 };
 
 static inline bool ctr_job_counts_now(const struct ctr_job *job, size_t set)
@@ -62,6 +64,9 @@ void ctr_job_tally_rows(struct ctr_job *job, const struct ctr_row *model,
 /* Adds a tick for each set that is counting. */
 void ctr_job_tick_rows(struct ctr_job *job, const struct ctr_row *model,
                        const struct ctr_tally *delta);
+/* Tells the user, once, something that came to light while the report was open. */
+CTR_PRINTF(2, 3) void ctr_job_note(struct ctr_job *job, const char *format, ...);
+void ctr_job_note_survivors(struct ctr_job *job, bool is_sure);
 /* Opens the report, unless an earlier run has. */
 bool ctr_job_open_report(struct ctr_job *job);
 /* Collects the command's zombie, and reports what it used. */

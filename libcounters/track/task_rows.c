@@ -168,6 +168,7 @@ static void describe_process(const struct ctr_tasks *tasks, const struct ctr_tas
 {
     const struct ctr_job *job = tasks->job;
     const struct ctr_process *process = last->process;
+    int64_t cpu_time = ctr_cpu_time_of(process->pid) - process->earlier_cpu_time;
     json_t *counts = json_object();
     json_t *record = json_pack(
         "{ss si sI sI so so sf sf sf so}", "type", "process", "pid", process->pid, "order",
@@ -175,9 +176,7 @@ static void describe_process(const struct ctr_tasks *tasks, const struct ctr_tas
         ctr_json_string(last->name), "args",
         ctr_json_string(process->args ? process->args : last->name), "time",
         ctr_seconds(now - job->session->start), "real_seconds", ctr_seconds(now - process->born_at),
-        "cpu_seconds",
-        ctr_seconds(ctr_cpu_time_of(process->pid) > 0 ? ctr_cpu_time_of(process->pid) : 0),
-        "counts", counts);
+        "cpu_seconds", ctr_seconds(cpu_time > 0 ? cpu_time : 0), "counts", counts);
 
     if (process->parent)
         json_object_set_new(record, "ppid", json_integer(process->parent));
@@ -203,15 +202,12 @@ static void describe_process(const struct ctr_tasks *tasks, const struct ctr_tas
 static void add_wait(struct ctr_tasks *tasks, const struct ctr_task *task)
 {
     struct ctr_job *job = tasks->job;
-    const char *schedstat =
-        job->session->options.display.with_summary
-            ? ctr_machine_read(job->session->machine, "/proc/%d/task/%d/schedstat",
-                               task->process->pid, task->tid)
-            : NULL;
-    const char *wait = schedstat ? strchr(schedstat, ' ') : NULL;
+    int64_t wait = job->session->options.display.with_summary && !task->has_lost_id
+                       ? ctr_wait_of(job->session->machine, task->process->pid, task->tid)
+                       : -1;
 
-    if (wait && !task->has_lost_id)
-        job->waited = (job->waited > 0 ? job->waited : 0) + strtoll(wait, NULL, 10);
+    if (wait >= task->earlier_wait)
+        job->waited = (job->waited > 0 ? job->waited : 0) + wait - task->earlier_wait;
 }
 
 static void finish_thread(struct ctr_tasks *tasks, struct ctr_task *task, bool has_ended,

@@ -9,8 +9,9 @@ struct ctr_process {
     long order, parent_order; /* of birth; ids can be used again */
     size_t threads;
     int64_t born_at;
-    struct ctr_tally ended; /* its threads that have; its spans start at minus the job's so far */
-    char *args;             /* or NULL */
+    int64_t earlier_cpu_time; /* from before counting began */
+    struct ctr_tally ended;   /* its threads that have; its spans start at minus the job's so far */
+    char *args;               /* or NULL */
 };
 
 struct ctr_task {
@@ -19,7 +20,8 @@ struct ctr_task {
     struct ctr_meter meter; /* zeroed until its first stop */
     struct ctr_usage taken;
     int64_t born_at;
-    bool has_lost_id; /* to another thread that did an exec */
+    int64_t earlier_wait; /* on run queues, before counting began */
+    bool has_lost_id;     /* to another thread that did an exec */
     char name[CTR_THREAD_NAME_SIZE];
 };
 

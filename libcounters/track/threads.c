@@ -10,6 +10,8 @@ static void start(struct ctr_follower *follower, int64_t now)
     struct ctr_job *job = follower->job;
 
     job->started_at = job->turn_started_at = now;
+    CTR_EACH_SET (set, job)
+        job->total.spans[set] = 0; /* of the set's last pass */
     ctr_tasks_list(&follower->tasks);
     CTR_EACH (listed, follower->tasks.listed) {
         struct ctr_task *task = *listed;
@@ -19,6 +21,8 @@ static void start(struct ctr_follower *follower, int64_t now)
             task->process->ended.spans[set] = 0;
         if (job->argv)
             continue;
+        if (listed == follower->tasks.listed.items)
+            task->process->earlier_cpu_time = ctr_cpu_time_of(job->pid);
         ctr_meter_enable(job, &task->meter);
         if (job->needs_usage)
             ctr_usage_of_thread(job->session->machine, job->pid, task->tid, &task->taken);
@@ -57,27 +61,29 @@ static bool tick(void *self, enum ctr_tick tick, int64_t now)
     return true;
 }
 
-/* Children that outlive this pass would be counted in that one, if they were still traced. */
-static bool has_next_pass(const struct ctr_job *job)
-{
-    return job->end_set < job->session->run.sets.count;
-}
-
 static bool finish(void *self, bool is_well, int64_t now)
 {
     struct ctr_follower *follower = self;
     struct ctr_job *job = follower->job;
 
+    bool has_survivors = is_well && job->argv && follower->has_ended && follower->tasks.count;
+
     ctr_tasks_list(&follower->tasks);
     /* Last to first, so that a process is described by its first thread. */
     for (size_t i = follower->tasks.listed.count; i-- > 0;) {
-        if (has_next_pass(job))
+        /* Children that outlive this pass would be counted in the next, if still traced. */
+        if (job->has_next_pass)
             ctr_trace_interrupt(follower->tasks.listed.items[i]->tid);
         if (is_well && !follower->awaits_exec)
             ctr_task_finished(&follower->tasks, follower->tasks.listed.items[i], CTR_NONE, now);
         else
             ctr_tasks_drop(&follower->tasks, follower->tasks.listed.items[i]);
     }
+    if (has_survivors)
+        ctr_job_note_survivors(job, true);
+    /* The summary is of the command's whole life, and the threads' waits end here. */
+    if (!follower->has_ended)
+        job->waited = -1;
     end_turn(job, now);
     job->ended_at = now;
     follower->is_finished = true;
@@ -106,7 +112,7 @@ bool ctr_count_threads(struct ctr_job *job)
     bool is_well =
         (job->argv ? ctr_follower_seize_command(&follower) : ctr_tasks_seize(&follower.tasks)) &&
         ctr_job_open_report(job) && ctr_loop_run(job->session, &sampler);
-    if (is_well && has_next_pass(job))
+    if (is_well && job->has_next_pass)
         ctr_follower_let_go(&follower);
     ctr_tasks_free(&follower.tasks);
     if (is_batch)

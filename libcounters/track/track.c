@@ -1,6 +1,8 @@
 /* How many times the program runs: once, once for each set, or again and again beside another. */
 #include "track/compare.h"
+#include "track/input.h"
 #include "track/job.h"
+#include "track/passes.h"
 #include "track/usage.h"
 
 #include "base/clock.h"
@@ -13,10 +15,11 @@
 
 struct tracker {
     struct ctr_job job;
-    off_t input_offset; /* of a standard input that every run can read again, or -1 */
+    ctr_passes passes; /* none if one run has all the sets */
+    struct ctr_input input;
 };
 
-static void prepare(struct tracker *tracker, struct ctr_session *session,
+static bool prepare(struct tracker *tracker, struct ctr_session *session,
                     const struct ctr_track_request *request)
 {
     const ctr_sets *sets = &session->run.sets;
@@ -33,10 +36,16 @@ static void prepare(struct tracker *tracker, struct ctr_session *session,
     for (size_t i = 0; i < sets->count; i++) {
         job->plans[i] = ctr_plan_make(&session->pool, sets->items[i], -1, true);
         job->first_count[i + 1] = job->first_count[i] + sets->items[i]->events.count;
+        if (request->in_passes)
+            ctr_passes_add(&session->pool, &tracker->passes, i, job->plans[i]);
     }
     job->total = ctr_tally_new(job);
-    tracker->input_offset =
-        request->in_passes || request->repeats ? lseek(STDIN_FILENO, 0, SEEK_CUR) : -1;
+    if (tracker->passes.count > sets->count)
+        ctr_session_note(
+            session, "the PMU cannot hold a set's events at once, so exact counts take %zu passes",
+            tracker->passes.count);
+    return (tracker->passes.count < 2 && request->repeats < 2 && !request->versus) ||
+           ctr_input_open(&tracker->input, session);
 }
 
 static bool run_once(struct tracker *tracker, char **argv)
@@ -44,8 +53,8 @@ static bool run_once(struct tracker *tracker, char **argv)
     struct ctr_job *job = &tracker->job;
     struct ctr_session *session = job->session;
 
-    if (tracker->input_offset >= 0)
-        lseek(STDIN_FILENO, tracker->input_offset, SEEK_SET);
+    if (!ctr_input_rewind(&tracker->input, &session->error))
+        return false;
     job->argv = argv;
     job->waited = -1;
     job->own_switches = job->io_fd = 0;
@@ -53,46 +62,66 @@ static bool run_once(struct tracker *tracker, char **argv)
         return false;
     job->subject.id[CTR_PID] = job->pid = argv ? job->command.pid : job->pid;
 
-    bool is_well = job->request->by_thread ? ctr_count_threads(job) : ctr_count_whole(job);
+    bool is_well = ctr_input_feed(&tracker->input, &session->error) &&
+                   (job->request->by_thread ? ctr_count_threads(job) : ctr_count_whole(job));
+    is_well &= ctr_input_finish(&tracker->input, &session->error);
     ctr_command_close(&job->command);
     if (job->io_fd > 0)
         close(job->io_fd);
     return is_well;
 }
 
-/* One run for each set, or one for all. It stops early when the command is killed or cannot run. */
+static void choose_pass(struct tracker *tracker, size_t index)
+{
+    struct ctr_job *job = &tracker->job;
+    const struct ctr_pass *pass = &tracker->passes.items[index];
+
+    job->first_set = pass->set;
+    job->end_set = pass->set + 1;
+    job->plans[pass->set] = pass->plan;
+    job->has_next_pass = index + 1 < tracker->passes.count;
+    job->is_set_unfinished = job->has_next_pass && pass[1].set == pass->set;
+}
+
+/* Each pass, or one run for all. It stops early when the command is killed or cannot run. */
 static bool run_passes(struct tracker *tracker, char **argv)
 {
     struct ctr_job *job = &tracker->job;
     struct ctr_session *session = job->session;
-    size_t sets = session->run.sets.count, step = job->request->in_passes ? 1 : sets;
+    size_t sets = session->run.sets.count;
     int status = 0;
     bool is_well = true;
 
     ctr_tally_clear(job, &job->total);
-    for (job->first_set = 0; is_well && job->first_set < sets; job->first_set += step) {
-        job->end_set = job->first_set + step;
+    for (size_t pass = 0; is_well && (!pass || job->has_next_pass); pass++) {
+        if (tracker->passes.count)
+            choose_pass(tracker, pass);
         is_well = run_once(tracker, argv);
-        if (is_well && job->first_set && session->status != status && !job->request->repeats)
+        if (is_well && pass && session->status != status && !job->request->repeats)
             ctr_say("pass %zu ended with status %d, and an earlier one with %d; their counts may "
                     "be of different work",
-                    job->end_set, session->status, status);
+                    pass + 1, session->status, status);
         status = status ? status : session->status;
         if (job->command.signal || job->command.exec_error || session->stop_signal ||
             (status && job->request->repeats))
             break;
     }
+    for (size_t i = job->first_count[job->first_set];
+         job->is_set_unfinished && i < job->first_count[job->end_set]; i++)
+        if (job->total.counts[i].quality == CTR_UNUSED)
+            job->total.counts[i] = ctr_missing("its pass never ran");
     job->first_set = 0;
     job->end_set = sets;
     session->status = status;
     return is_well;
 }
 
-static void report_total(struct ctr_job *job, uint32_t runs)
+static void report_total(struct tracker *tracker, uint32_t runs)
 {
+    struct ctr_job *job = &tracker->job;
     struct ctr_row model = {.type = CTR_TOTAL, .subject = job->subject, .time = job->ended_at};
 
-    if (job->request->in_passes && job->end_set > 1)
+    if (tracker->passes.count > 1)
         model.subject.id[CTR_PID] = CTR_NONE; /* each pass had its own */
     ctr_job_tally_rows(job, &model, &job->total, job->ended_at - job->started_at);
     CTR_EACH (row, job->session->batch.rows)
@@ -172,7 +201,7 @@ static bool run_repeats(struct tracker *tracker, struct ctr_comparison *comparis
     job->total = *sum;
     *sum = last;
     job->subject = ctr_no_subject;
-    report_total(job, runs);
+    report_total(tracker, runs);
     return true;
 }
 
@@ -214,7 +243,7 @@ static bool describe(struct ctr_session *session)
 
 bool ctr_track(struct ctr_session *session, const struct ctr_track_request *request)
 {
-    struct tracker tracker;
+    struct tracker tracker = {0};
 
     if (session->options.is_dry_run)
         return describe(session);
@@ -228,12 +257,12 @@ bool ctr_track(struct ctr_session *session, const struct ctr_track_request *requ
     session->run.rotates &= !request->in_passes;
     if (request->in_passes || request->repeats)
         session->options.interval = 0;
-    prepare(&tracker, session, request);
 
     bool is_well =
-        request->repeats ? repeat(&tracker) : run_passes(&tracker, session->options.command);
+        prepare(&tracker, session, request) &&
+        (request->repeats ? repeat(&tracker) : run_passes(&tracker, session->options.command));
     if (is_well && !request->repeats && !tracker.job.command.exec_error)
-        report_total(&tracker.job, 0);
+        report_total(&tracker, 0);
     free(tracker.job.total.counts);
     return is_well;
 }

@@ -4,6 +4,9 @@
 
 #include <unistd.h>
 
+const char ctr_unwaited_reason[] =
+    "rusage leaves out a child that nobody waited for; cputrack -f counts it";
+
 void ctr_unwaited_watch(struct ctr_unwaited_watch *watch, pid_t pid, bool starts_on_exec)
 {
     ctr_pids threads = ctr_threads_of(&watch->pool, pid);
@@ -45,8 +48,7 @@ void ctr_unwaited_mark(struct ctr_usage *usage, uint64_t least_faults)
     usage->figures[CTR_MINOR_FAULTS] = least_faults;
     for (size_t i = 0; i < CTR_USAGE_FIGURES; i++)
         if (!usage->shortfalls[i])
-            usage->shortfalls[i] =
-                "rusage leaves out a child that nobody waited for; cputrack -f counts it";
+            usage->shortfalls[i] = ctr_unwaited_reason;
 }
 
 void ctr_unwaited_close(struct ctr_unwaited_watch *watch)

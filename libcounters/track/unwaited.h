@@ -12,6 +12,8 @@ struct ctr_unwaited_watch {
     CTR_LIST(int) fds;
 };
 
+extern const char ctr_unwaited_reason[];
+
 /* From now, or from the process's exec. Where perf is refused, it sees nothing. */
 void ctr_unwaited_watch(struct ctr_unwaited_watch *watch, pid_t pid, bool starts_on_exec);
 /* The least that minor faults have grown by since then. */

@@ -87,6 +87,14 @@ void ctr_read_thread_name(struct ctr_machine *machine, pid_t pid, pid_t tid,
                  machine->text.data);
 }
 
+int64_t ctr_wait_of(struct ctr_machine *machine, pid_t pid, pid_t tid)
+{
+    const char *schedstat = ctr_machine_read(machine, "/proc/%d/task/%d/schedstat", pid, tid),
+               *wait = schedstat ? strchr(schedstat, ' ') : NULL;
+
+    return wait ? strtoll(wait, NULL, 10) : -1;
+}
+
 int64_t ctr_cpu_time_of(pid_t pid)
 {
     clockid_t clock;

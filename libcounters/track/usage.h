@@ -45,5 +45,7 @@ ctr_pids ctr_threads_of(struct ctr_pool *pool, pid_t pid);
 /* Leaves the name as it was if the thread is gone. */
 void ctr_read_thread_name(struct ctr_machine *machine, pid_t pid, pid_t tid,
                           char name[CTR_THREAD_NAME_SIZE]);
+/* Nanoseconds for which the thread has waited on run queues, or -1. */
+int64_t ctr_wait_of(struct ctr_machine *machine, pid_t pid, pid_t tid);
 /* Nanoseconds for which the process's threads have run, or -1. */
 int64_t ctr_cpu_time_of(pid_t pid);

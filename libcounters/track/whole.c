@@ -2,6 +2,7 @@
 #include "track/attach.h"
 #include "track/poll.h"
 #include "track/setid.h"
+#include "track/survivors.h"
 #include "track/unwaited.h"
 
 #include "run/pace.h"
@@ -19,6 +20,8 @@ struct whole {
     struct ctr_usage taken;
     uint64_t faults_at_start;
     struct ctr_unwaited_watch unwaited;
+    struct ctr_survivors survivors;
+    bool has_survivors;
     struct ctr_pace pace;
     int end_fd;
     bool has_baseline, has_ended, is_reported;
@@ -57,7 +60,7 @@ static struct ctr_usage read_usage(struct whole *whole)
     if (job->argv && !whole->has_baseline) {
         if (!job->command.has_execed)
             return now;
-        whole->taken = ctr_usage_from_rusage(&job->command.usage_before_exec);
+        whole->taken = ctr_usage_from_rusage(&job->command.before_exec.usage);
         whole->faults_at_start = whole->taken.figures[CTR_MINOR_FAULTS];
         whole->has_baseline = true;
     }
@@ -68,6 +71,8 @@ static struct ctr_usage read_usage(struct whole *whole)
         struct rusage final = usage_of_zombie(job->pid);
 
         now = ctr_usage_from_rusage(&final);
+        for (size_t i = 0; whole->has_survivors && i < CTR_USAGE_FIGURES; i++)
+            now.shortfalls[i] = ctr_unwaited_reason;
     } else if (!ctr_usage_of_tree(job->session->machine, job->pid, &now)) {
         for (size_t i = 0; i < CTR_USAGE_FIGURES; i++)
             now.shortfalls[i] = "the process was gone from /proc before its last reading";
@@ -125,7 +130,7 @@ static struct ctr_setid_times scheduler_times(const struct whole *whole)
     return (struct ctr_setid_times){
         .cpu_time =
             (int64_t)(ctr_usage_from_rusage(&final).figures[CTR_CPU_TIME] -
-                      ctr_usage_from_rusage(&job->command.usage_before_exec).figures[CTR_CPU_TIME]),
+                      ctr_usage_from_rusage(&job->command.before_exec.usage).figures[CTR_CPU_TIME]),
         .user_time = ctr_timeval_ns(final.ru_utime),
     };
 }
@@ -275,19 +280,23 @@ static void report_end(struct whole *whole, int64_t now)
 
     if (job->argv)
         ctr_command_listen(&job->command);
+    whole->has_survivors = job->argv && whole->has_ended &&
+                           ctr_survivors_exist(&whole->survivors, job->session->machine, job->pid);
 
     struct ctr_setid_times check = scheduler_times(whole);
     now = take_all(whole, now);
     check.counted = add_totals(whole, &job->total);
     mark_lost_counters(whole, check, &job->total);
     job->ended_at = now;
-    if (whole->has_ended && !job->command.exec_error)
+    if (whole->has_ended && !job->command.exec_error && !job->is_set_unfinished)
         ctr_job_tally_rows(
             job,
             &(struct ctr_row){
                 .type = CTR_EXIT, .subject = job->subject, .time = now, .name = name_of(whole)},
             &job->total, now - job->started_at);
     ctr_session_emit(job->session);
+    if (whole->has_survivors)
+        ctr_job_note_survivors(job, whole->survivors.page);
 }
 
 static bool finish(void *self, bool is_well, int64_t now)
@@ -313,6 +322,7 @@ static bool open_meters(struct whole *whole, struct ctr_sampler *sampler)
         return sampler->end_fd > 0 && ctr_attach(job, &whole->meters);
     }
     sampler->command = &job->command;
+    ctr_survivors_watch(&whole->survivors, job->pid);
     if (job->needs_usage)
         ctr_unwaited_watch(&whole->unwaited, job->pid, true);
     CTR_APPEND(&job->session->pool, whole->meters) = (struct ctr_meter){0};
@@ -336,6 +346,7 @@ bool ctr_count_whole(struct ctr_job *job)
 
     CTR_EACH (meter, whole.meters)
         ctr_meter_close(job, meter);
+    ctr_survivors_close(&whole.survivors);
     ctr_unwaited_close(&whole.unwaited);
     free(whole.delta.counts);
     free(whole.sum.counts);

@@ -200,7 +200,8 @@ ctr_rows ctr_view_totals(struct ctr_view *view, ctr_rows sums, bool is_whole)
         end = (*row)->time > end ? (*row)->time : end;
     CTR_EACH (row, view->shown) {
         (*row)->type = CTR_TOTAL;
-        (*row)->ran = run->rotates ? ctr_share((double)(*row)->span, (double)end) : 0;
+        (*row)->ran =
+            run->rotates && (*row)->span ? ctr_share((double)(*row)->span, (double)end) : 0;
     }
     return view->shown;
 }

@@ -146,3 +146,8 @@ END
     LD_PRELOAD=$PWD/host-only.so ASAN_OPTIONS=verify_asan_link_order=0 track -c task-clock work spin 20
     counted 'total.counts["task-clock"] > 19e6 and (.[0].sets[0].events[0].source == "perf")'
 }
+
+@test "rusage is partial while the smallest child runs on, even where perf is refused" {
+    without perf 1 cputrack --format json -o out -c page-faults sh -c 'work await go 3>&- &'
+    counted 'total.partial["page-faults"] | test("nobody waited")'
+}

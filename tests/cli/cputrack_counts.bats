@@ -173,3 +173,35 @@ load cputrack
     wait "$monitor"
     counted 'total.counts.syscall | between(100000; 103000)'
 }
+
+@test "presets on a command are all counted, and a set with no turn has no share" {
+    track --preset os --preset os work faults 10
+    counted 'rows("total") | length == 2 and all(.counts["page-faults"] > 10 and .ran == null)'
+    track -c page-faults -c task-clock -T 100 true
+    counted 'total | .counts["task-clock"] == null and .ran == null'
+}
+
+@test "a command that leaves processes running gets a note, and no other does" {
+    for flags in -e -f; do
+        rm -f go
+        track "$flags" -c page-faults sh -c 'setsid work await go touch ended 3>&- &'
+        touch go
+        eventually rm ended
+        counted 'map(select(.type == "note")) | length == 1 and (.[0].text | test("left processes running"))'
+        track "$flags" -c page-faults work fork 3 { threads 2 { calls 1 } }
+        counted 'all(.type != "note")'
+    done
+}
+
+@test "the summary has nothing from before the count began" {
+    start_work 'spin 200 touch spun await go'
+    eventually test -e spun
+    kill -STOP "$target"
+    eventually is_in_state "$target" T
+    track -f --summary -T 0.01 -N 1 -c page-faults -p "$target"
+    counted 'map(select(.type == "process")) | length == 1 and .[0].cpu_seconds < 0.1'
+    for _ in {1..20}; do
+        track --summary -c page-faults true
+        counted 'map(select(.type == "usage"))[0] | .main_thread_wait_seconds <= .real_seconds'
+    done
+}

@@ -87,3 +87,26 @@ make_varied() {
     run -0 script -qec 'cputrack --repeat 3 -c cs true' /dev/null
     [[ $output == *'run 2 of 3'* ]]
 }
+
+@test "every run gets the same input from a pipe or a socket" {
+    seq 100000 | track --repeat 2 --versus cksum -c task-clock -c page-faults cksum >sums
+    seq 100000 | python3 -c 'import socket, subprocess, sys
+ours, theirs = socket.socketpair()
+child = subprocess.Popen(sys.argv[1:], stdin=theirs)
+ours.sendall(sys.stdin.buffer.read())
+ours.close()
+sys.exit(child.wait())' cputrack -o out --repeat 2 -c task-clock cksum >>sums
+    [[ $(wc -l <sums) -eq 10 && $(sort -u sums) == "$(seq 100000 | cksum)" ]]
+}
+
+@test "an endless or idle pipe holds up no run, and input that none reads is left" {
+    [[ $(yes | track --repeat 2 -c task-clock head -n 1) == $'y\ny' ]]
+    mkfifo idle
+    track --repeat 2 -c task-clock true <>idle
+    [[ $(echo left | { track --repeat 2 -c task-clock true && cat; }) == left ]]
+}
+
+@test "on a terminal every run reads nothing, and the report says so" {
+    script -qec 'cputrack --repeat 2 -c task-clock wc -c' /dev/null >screen
+    grep -q 'each run reads /dev/null' screen
+}
