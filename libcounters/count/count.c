@@ -71,16 +71,22 @@ struct ctr_count ctr_count_from_parts(const struct ctr_part *parts, size_t count
 
         if (part == parts || part->pmu != part[-1].pmu) {
             kind_running = longest_run(part, parts + count);
+            /* Only a kind with under a twentieth of the time may be guessed from the others. */
+            if (part->on_kind > kind_running &&
+                (kind_running || part->on_kind > reading->enabled / 20))
+                kind_running = part->on_kind;
             running += kind_running;
             kinds++;
         }
         if (!is_possible(part))
             return ctr_missing(impossible);
-        if (!part->weight && reading->running && needs_every_kind)
+        if (!part->weight && kind_running && needs_every_kind)
             return ctr_missing(ctr_lacking_kind_reason);
+        enabled = reading->enabled < enabled ? reading->enabled : enabled;
+        if (!part->weight)
+            continue;
         if (!reading->running && kind_running)
             return ctr_missing(ctr_never_ran_reason);
-        enabled = reading->enabled < enabled ? reading->enabled : enabled;
         raw += reading->value * part->weight;
         /* Parts in different groups are read a moment apart, so their times never quite agree. */
         bool ran_throughout =

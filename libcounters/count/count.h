@@ -38,6 +38,7 @@ struct ctr_part {
     struct ctr_reading reading;
     uint64_t weight;
     const void *pmu;
+    uint64_t on_kind; /* how long the task is known to have run on that kind of core, or 0 */
 };
 
 static inline struct ctr_reading ctr_reading_minus(struct ctr_reading a, struct ctr_reading b)

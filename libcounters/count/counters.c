@@ -49,6 +49,25 @@ static struct ctr_counters *allocate(const struct ctr_plan *plan)
     return counters;
 }
 
+static bool is_uncore(const struct ctr_open_group *group)
+{
+    const struct ctr_pmu *pmu = group->members.items->encoding.pmu;
+
+    return pmu && pmu->role == CTR_PMU_UNCORE;
+}
+
+/* The RAPL driver crashes the kernel when it is opened for a socket that is offline. */
+static const struct ctr_member *open_group(struct ctr_machine *machine,
+                                           struct ctr_open_group *group,
+                                           const struct ctr_target *target)
+{
+    if (!is_uncore(group) ||
+        ctr_pmu_serves(machine, group->members.items->encoding.pmu, target->cpu))
+        return ctr_group_open(group, target);
+    errno = ENODEV;
+    return group->members.items;
+}
+
 struct ctr_counters *ctr_counters_open(struct ctr_machine *machine, const struct ctr_plan *plan,
                                        const struct ctr_target *target, struct ctr_error *error)
 {
@@ -68,7 +87,7 @@ struct ctr_counters *ctr_counters_open(struct ctr_machine *machine, const struct
         *group = (struct ctr_open_group){
             .members = plan->groups.items[i], .fds = fds, .is_split = plan->has_starved[i]};
 
-        const struct ctr_member *refused = ctr_group_open(group, &counters->target);
+        const struct ctr_member *refused = open_group(machine, group, &counters->target);
         if (refused) {
             explain_open(machine, refused, target, error);
             ctr_counters_close(counters);
@@ -87,10 +106,21 @@ void ctr_counters_close(struct ctr_counters *counters)
     free(counters);
 }
 
+/* With a socket's last CPU, its devices' counters stop for good, and still read without error. */
+static bool read_device(struct ctr_counters *counters, const struct ctr_open_group *group)
+{
+    const struct ctr_reading *reading = &counters->latest[group->members.items->part];
+    uint64_t before = reading->enabled;
+
+    return ctr_group_read(counters, group) &&
+           (reading->enabled != before || !counters->was_enabled);
+}
+
 bool ctr_counters_read_group(struct ctr_counters *counters, struct ctr_open_group *group)
 {
-    return ctr_has_topdown_metrics(&group->members) ? ctr_topdown_read(counters, group)
-                                                    : ctr_group_read(counters, group);
+    if (ctr_has_topdown_metrics(&group->members))
+        return ctr_topdown_read(counters, group);
+    return is_uncore(group) ? read_device(counters, group) : ctr_group_read(counters, group);
 }
 
 void ctr_counters_enable(struct ctr_counters *counters, bool enable)
@@ -101,6 +131,7 @@ void ctr_counters_enable(struct ctr_counters *counters, bool enable)
         ctr_group_enable(group, enable);
     }
     counters->is_enabled = enable;
+    counters->was_enabled |= enable;
 }
 
 bool ctr_counters_read(struct ctr_counters *counters)
@@ -109,6 +140,7 @@ bool ctr_counters_read(struct ctr_counters *counters)
         if (!ctr_counters_read_group(counters, group))
             return false;
     ctr_split_starved(counters);
+    counters->was_enabled = counters->is_enabled;
     return true;
 }
 
@@ -147,6 +179,24 @@ static struct ctr_reading reading_since(const struct ctr_counters *counters,
     return ctr_reading_minus(counters->latest[part], since[part]);
 }
 
+static struct ctr_reading gain_of(const struct ctr_reading *since, const struct ctr_reading *until,
+                                  size_t part)
+{
+    return since ? ctr_reading_minus(until[part], since[part]) : until[part];
+}
+
+/* The longest that any of the plan's counters ran on that PMU. */
+static uint64_t time_on_kind(const struct ctr_plan *plan, const void *pmu,
+                             const struct ctr_reading *since, const struct ctr_reading *until)
+{
+    uint64_t longest = 0;
+
+    for (size_t i = 0; i < plan->parts.count; i++)
+        if (plan->parts.items[i].pmu == pmu)
+            longest = MAX(longest, gain_of(since, until, i).running);
+    return longest;
+}
+
 /* The event's count between two readings of each part. */
 static struct ctr_count count_event(const struct ctr_plan *plan, size_t index,
                                     const struct ctr_reading *since,
@@ -158,14 +208,23 @@ static struct ctr_count count_event(const struct ctr_plan *plan, size_t index,
 
     if (event->missing)
         return ctr_missing(event->missing);
+    if (!count && plan->is_on_unknown_kind && ctr_event_is_hardware(event))
+        return ctr_missing("this CPU was offline at the start, so its kind of core is not known");
     if (!count && event->skips_a_kind && !event->lacks_a_kind)
         return ctr_exact(0);
     if (!count)
         return event->lacks_a_kind ? ctr_missing(ctr_lacking_kind_reason) : ctr_unused();
-    for (size_t i = first; i < first + count; i++)
-        parts[i - first] =
-            (struct ctr_part){since ? ctr_reading_minus(until[i], since[i]) : until[i],
-                              plan->parts.items[i].weight, plan->parts.items[i].pmu};
+    for (size_t i = 0; i < count; i++)
+        parts[i] = (struct ctr_part){.reading = gain_of(since, until, first + i),
+                                     .weight = plan->parts.items[first + i].weight,
+                                     .pmu = plan->parts.items[first + i].pmu};
+
+    struct ctr_count whole = ctr_count_from_parts(parts, count, event->lacks_a_kind);
+    if (whole.quality != CTR_ESTIMATED || parts->pmu == parts[count - 1].pmu)
+        return whole;
+    /* Kinds of core differ, so each is scaled to its own time, which all events must agree on. */
+    for (size_t i = 0; i < count; i++)
+        parts[i].on_kind = time_on_kind(plan, parts[i].pmu, since, until);
     return ctr_count_from_parts(parts, count, event->lacks_a_kind);
 }
 

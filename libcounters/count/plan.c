@@ -50,6 +50,16 @@ static bool counts_there(const struct ctr_encoding *encoding, int cpu)
                                 ctr_cpus_have(&encoding->pmu->cpus, cpu));
 }
 
+static bool knows_kind_of(const struct ctr_set *set, int cpu)
+{
+    CTR_EACH (event, set->events)
+        CTR_EACH (encoding, event->encodings)
+            if (encoding->pmu && encoding->pmu->role == CTR_PMU_CORE &&
+                (!encoding->pmu->cpus.count || ctr_cpus_have(&encoding->pmu->cpus, cpu)))
+                return true;
+    return false;
+}
+
 static bool fits(const struct planner *planner, const ctr_group *group)
 {
     if (group->count > CTR_GROUP_LIMIT || !ctr_topdown_modes_agree(group->items, group->count))
@@ -169,6 +179,7 @@ struct ctr_plan *ctr_plan_make(struct ctr_pool *pool, const struct ctr_set *set,
     ctr_group members = {0};
 
     plan->set = set;
+    plan->is_on_unknown_kind = cpu >= 0 && !knows_kind_of(set, cpu);
     plan->first_part = CTR_NEW(pool, size_t, set->events.count + 1);
     CTR_EACH (event, set->events) {
         CTR_EACH (encoding, event->encodings) {

@@ -45,6 +45,7 @@ struct ctr_plan {
     CTR_LIST(ctr_group) groups;
     _Atomic bool *has_starved; /* for each group: on some target, so later ones open it split */
     size_t member_count;
+    bool is_on_unknown_kind; /* its CPU belongs to no core PMU that the set was made for */
     /* Event i has the parts from first_part[i] up to first_part[i + 1]. */
     size_t *first_part;
     CTR_LIST(struct ctr_encoding) parts;

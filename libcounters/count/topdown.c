@@ -11,17 +11,16 @@
 enum {
     SLOTS_CONFIG = 0x400,
     RING_PAGES = 2,
+    MOST_SLOTS_PER_NS = 64, /* eight wide at 8 GHz */
     /* How many times older than a reading's span its fractions may be. Each costs it 0.4%. */
     OLDEST_FOR_EXACT = 4,
     OLDEST_FOR_ESTIMATE = 32
 };
 
-/* Out of step with workloads that wake at round intervals. */
-#define POLL_PERIOD (9700 * CTR_MICROSECOND)
-
-#define TIMER_PERIOD (10 * CTR_MILLISECOND)
+/* Out of step with the kernel's rotation, and with workloads that wake at round intervals. */
+#define RESET_PERIOD (9700 * CTR_MICROSECOND)
 /* For a group that is never switched out. The timer would wake an idle CPU. */
-#define SLOW_TIMER_PERIOD CTR_SECOND
+#define SLOW_PERIOD CTR_SECOND
 
 static const char stale_reason[] =
     "the program was never on a CPU when its top-down fractions had to be reset; "
@@ -88,7 +87,7 @@ void ctr_topdown_open_timer(struct ctr_open_group *group, const struct ctr_targe
     struct perf_event_attr attr = ctr_member_attr(&ctr_dummy_member);
 
     attr.config = PERF_COUNT_SW_CPU_CLOCK;
-    attr.sample_period = is_whole_cpu(target) ? SLOW_TIMER_PERIOD : TIMER_PERIOD;
+    attr.sample_period = is_whole_cpu(target) ? SLOW_PERIOD : RESET_PERIOD;
     attr.sample_type = PERF_SAMPLE_READ;
     attr.exclude_kernel = !(group->members.items->event->mode & CTR_KERNEL);
 
@@ -128,10 +127,22 @@ static void follow_timer(struct ctr_open_group *group, uint64_t running, uint64_
         group->ring_head = group->ring->data_head;
         group->fraction_age = MIN(group->fraction_age, MIN(running, group->timer_period));
     }
-    if (running < enabled && group->timer_period != TIMER_PERIOD) {
-        group->timer_period = TIMER_PERIOD;
+    if (running < enabled && group->timer_period != RESET_PERIOD) {
+        group->timer_period = RESET_PERIOD;
         ioctl(group->helper, PERF_EVENT_IOC_PERIOD, &group->timer_period);
     }
+}
+
+/* A group that is switched out with no slots comes back to the last user's, which then count. */
+static bool took_foreign_slots(const struct ctr_counters *counters, const ctr_group *group,
+                               const struct ctr_reading *before, uint64_t span)
+{
+    for (size_t i = 0; i < group->count; i++)
+        if (group->items[i].part != CTR_HELPER &&
+            counters->latest[group->items[i].part].value - before[i].value >
+                MOST_SLOTS_PER_NS * (span + CTR_MILLISECOND / 10))
+            return true;
+    return false;
 }
 
 bool ctr_topdown_read(struct ctr_counters *counters, struct ctr_open_group *group)
@@ -163,7 +174,8 @@ bool ctr_topdown_read(struct ctr_counters *counters, struct ctr_open_group *grou
     /* The few microseconds from a read to a disable are too few to be called stale. */
     bool is_stale =
         span && group->fraction_age > oldest * span && group->fraction_age > CTR_MILLISECOND / 10;
-    for (size_t i = 0; is_stale && i <= last; i++) {
+    bool is_unsound = is_stale || took_foreign_slots(counters, &group->members, before, span);
+    for (size_t i = 0; is_unsound && i <= last; i++) {
         if (members[i].part == CTR_HELPER)
             continue;
         before[i].enabled = counters->latest[members[i].part].enabled;
@@ -179,13 +191,13 @@ bool ctr_topdown_read(struct ctr_counters *counters, struct ctr_open_group *grou
 int64_t ctr_topdown_poll_period(const struct ctr_open_group *group)
 {
     /* Polls that always miss are taking the program's CPU, and each switch rounds the fractions. */
-    return MAX(POLL_PERIOD, (int64_t)group->fraction_age / 4);
+    return MAX(RESET_PERIOD, (int64_t)group->fraction_age / 4);
 }
 
 bool ctr_topdown_is_overdue(const struct ctr_counters *counters)
 {
     CTR_EACH (group, counters->groups)
-        if (group->fraction_age > 2 * POLL_PERIOD)
+        if (group->fraction_age > 2 * RESET_PERIOD)
             return true;
     return false;
 }

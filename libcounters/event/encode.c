@@ -44,6 +44,9 @@ static struct ctr_encoding blank_encoding(const struct ctr_pmu *pmu)
 static bool unknown(struct ctr_encoder *encoder, const char *name)
 {
     ctr_error_set(encoder->error, CTR_UNKNOWN_NAME, true, "unknown event '%.200s'", name);
+    if (ctr_after(name, "topdown-"))
+        ctr_error_append(encoder->error, ", which VMs often lack; from Ice Lake on, --preset "
+                                         "topdown-events does without it");
     return false;
 }
 
@@ -52,8 +55,13 @@ static bool place(struct ctr_encoder *encoder, struct ctr_encoding *encoding, co
 {
     if (encoder->pmu == &ctr_absent_core)
         return ctr_explain_no_pmu(encoder->catalog->machine, encoder->error);
-    return ctr_pmu_place(encoder->catalog->machine, encoder->pmu, field, value, encoding->config,
-                         encoder->error);
+    if (ctr_pmu_place(encoder->catalog->machine, encoder->pmu, field, value, encoding->config,
+                      encoder->error))
+        return true;
+    /* A table's field that the driver lacks has the same cause as the rest of that table. */
+    if (encoder->depth && encoder->pmu->role == CTR_PMU_CORE)
+        check_one_kind(encoder);
+    return false;
 }
 
 static void take_scale(struct ctr_encoder *encoder, const struct ctr_alias *alias,

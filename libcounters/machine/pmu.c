@@ -3,6 +3,8 @@
 #include "base/parse.h"
 #include "machine/topology.h"
 
+#include "machine/topology.h"
+
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <stdlib.h>
@@ -69,6 +71,20 @@ static const struct ctr_pmu *load(struct ctr_machine *machine, size_t index)
         cache->loaded[index] = known;
     }
     return &cache->loaded[index]->pmu;
+}
+
+bool ctr_pmu_serves(struct ctr_machine *machine, const struct ctr_pmu *pmu, int cpu)
+{
+    const char *mask = ctr_machine_read(machine, PMU_DIRECTORY "/%s/cpumask", pmu->name);
+    struct ctr_pool pool = {0};
+    ctr_cpus owners = {0};
+    bool serves = !mask || (ctr_cpus_parse(&pool, mask, &owners) && ctr_cpus_have(&owners, cpu));
+
+    if (!serves && ctr_machine_number(machine, 1, "/sys/devices/system/cpu/cpu%d/online", cpu))
+        CTR_EACH (owner, owners)
+            serves |= ctr_socket_of(machine, *owner) == ctr_socket_of(machine, cpu);
+    ctr_pool_free(&pool);
+    return serves;
 }
 
 const struct ctr_pmu *ctr_pmu_named(struct ctr_machine *machine, const char *name)

@@ -41,6 +41,8 @@ const struct ctr_pmu *ctr_pmu_named(struct ctr_machine *machine, const char *nam
 const ctr_pmus *ctr_all_pmus(struct ctr_machine *machine);
 const ctr_pmus *ctr_core_pmus(struct ctr_machine *machine);
 const struct ctr_pmu *ctr_core_pmu_of(struct ctr_machine *machine, int cpu);
+/* Whether an uncore PMU still has an online CPU on this one's socket. It reads sysfs afresh. */
+bool ctr_pmu_serves(struct ctr_machine *machine, const struct ctr_pmu *pmu, int cpu);
 /* Keeps other users of this library off the PMU, until the machine is freed. */
 bool ctr_pmu_claim(struct ctr_machine *machine, const struct ctr_pmu *pmu, struct ctr_error *error);
 /* Whether name is family, or family and an instance number. */

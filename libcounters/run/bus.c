@@ -219,7 +219,9 @@ static bool add_overview(struct ctr_stations *stations, const ctr_devices *devic
                      "showing each NUMA node's page allocations, which are not memory traffic: %s",
                      session->error.message);
     CTR_EACH (device, *devices)
-        if (device->kind == CTR_NUMA_NODE || (can_open && strcmp(device->name, "power") == 0))
+        if (device->kind == CTR_NUMA_NODE ||
+            (can_open && strcmp(device->name, "power") == 0 &&
+             ctr_device_default_events(session->machine, device).count))
             CTR_APPEND(&session->pool, orders) = (struct ctr_bus_order){device->name, NULL};
     return orders.count && add_ordered(stations, devices, &orders);
 }

@@ -166,6 +166,8 @@ bool ctr_measure_cpus(struct ctr_session *session, const struct ctr_cpu_request 
     CTR_EACH (cgroup, request->cgroups)
         if (!add_stations(&watch, &cpus, *cgroup))
             return false;
+    if (!watch.times)
+        ctr_stations_await_offline(&watch.stations);
     if (request->soaks && !session->options.is_dry_run &&
         !ctr_soakers_start(session, &cpus, &watch.soakers))
         return false;

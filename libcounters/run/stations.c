@@ -18,6 +18,65 @@ struct ctr_station *ctr_stations_add_cpu(struct ctr_stations *stations, int cpu)
     return &stations->all.items[stations->all.count - 1];
 }
 
+void ctr_stations_await_offline(struct ctr_stations *stations)
+{
+    struct ctr_session *session = stations->session;
+    const char *list = session->options.display.cpus || !ctr_machine_is_live(session->machine)
+                           ? NULL
+                           : ctr_machine_read(session->machine, "/sys/devices/system/cpu/offline");
+
+    if (list)
+        ctr_cpus_parse(&session->pool, list, &stations->offline);
+}
+
+/* Each copy follows the last station with its subject's cgroup and a lower CPU. */
+static void copy_station(struct ctr_stations *stations, size_t index, int cpu, int64_t now)
+{
+    struct ctr_session *session = stations->session;
+    struct ctr_station model = stations->all.items[index], copy = {.subject = model.subject,
+                                                                   .target = model.target,
+                                                                   .active = model.active};
+
+    copy.subject.id[CTR_CPU] = copy.target.cpu = cpu;
+    copy.target.shared_groups = 0;
+    CTR_EACH (turn, model.turns)
+        CTR_APPEND(&session->pool, copy.turns) =
+            (struct ctr_turn){.index = turn->index, .set = turn->set};
+    ctr_station_open(session, &copy); /* if this fails, it is tried again at each tick */
+    ctr_station_resume(session, &copy, false, now);
+    while (index < stations->all.count && stations->all.items[index].target.cpu < cpu &&
+           stations->all.items[index].target.cgroup_fd == copy.target.cgroup_fd)
+        index++;
+    CTR_APPEND(&session->pool, stations->all) = copy;
+    memmove(&stations->all.items[index + 1], &stations->all.items[index],
+            (stations->all.count - 1 - index) * sizeof copy);
+    stations->all.items[index] = copy;
+}
+
+static void add_late_cpus(struct ctr_stations *stations, int64_t now)
+{
+    const char *list =
+        ctr_machine_read(stations->session->machine, "/sys/devices/system/cpu/online");
+    struct ctr_pool scratch = {0};
+    ctr_cpus online = {0};
+    size_t kept = 0;
+
+    if (list)
+        ctr_cpus_parse(&scratch, list, &online);
+    CTR_EACH (cpu, stations->offline) {
+        int first = stations->all.items[0].target.cpu;
+
+        if (!ctr_cpus_have(&online, *cpu))
+            stations->offline.items[kept++] = *cpu;
+        else
+            for (size_t i = stations->all.count; i-- > 0;)
+                if (stations->all.items[i].target.cpu == first)
+                    copy_station(stations, i, *cpu, now);
+    }
+    stations->offline.count = kept;
+    ctr_pool_free(&scratch);
+}
+
 bool ctr_chosen_cpus(struct ctr_session *session, ctr_cpus *cpus)
 {
     const char *list = session->options.display.cpus;
@@ -99,6 +158,8 @@ static bool tick(void *self, enum ctr_tick tick, int64_t now)
             has_more |= turn + 1 < turns;
         }
     }
+    if (stations->offline.count)
+        add_late_cpus(stations, now);
     if (stations->resumed)
         stations->resumed(stations->context);
     if (tick == CTR_TICK_DISCARD)

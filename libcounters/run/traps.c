@@ -228,6 +228,9 @@ static bool watch_cpus(struct watch *watch)
         return false;
     CTR_EACH (event, watch->irqs.set->events)
         CTR_APPEND(&session->pool, watch->counted.events) = *event;
+    /* With interrupts, the columns of /proc/interrupts tell of new CPUs. */
+    if (watch->request->layout != CTR_LAYOUT_TRAPS)
+        ctr_stations_await_offline(&watch->stations);
     watch->is_running = true;
     /* A captured tree does not move while the counters are opened, so its first read will do. */
     watch->has_fresh_read = !ctr_machine_is_live(session->machine);

@@ -129,3 +129,15 @@ setup_file() {
     # The cgroup's directory then opens as descriptor 0.
     awk 'NR == 1 { is_empty = $1 == 0 && $2 == "exact" } END { exit !is_empty }' library-closed-input.out
 }
+
+@test "power is missing while its socket is offline, and is counted again afterwards" {
+    recovers outage-energy '.socket == 1' '.counts["energy-pkg"] > 0'
+    recovers outage-power '.socket == 1 and .device == "power"' '.counts["energy-pkg"] > 0'
+}
+
+@test "a CPU that was offline at the start is counted once it is online" {
+    whole late 'rows("tick") | .[0:3] as $first | .[-4:] as $last |
+        ($first | map(.cpu)) == [0, 1, 2] and ($last | map(.cpu)) == [0, 1, 2, 3] and
+        ($last | map(.set) | unique | length) == 1 and ($last | every(.counts[] > 0))'
+    whole late-tlb 'rows("tick") | map(select(.cpu == 1)) | every(.counts["dtlb-miss:k"] > 0)'
+}

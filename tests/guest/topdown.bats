@@ -23,6 +23,10 @@ follows() {
     follows multiplexed
 }
 
+@test "cpustat follows it beside another program's top-down group" {
+    follows shared
+}
+
 @test "cpustat follows it in a cgroup" {
     follows cgroup
 }

@@ -81,6 +81,15 @@ static void time_on_another_kind_of_core_is_not_lost_time(void **state)
     is(of_two(on_big, (struct ctr_part){{70, 1000, 700}, 0, &small}), CTR_MISSING, 0);
 }
 
+static void each_kind_of_core_is_scaled_to_its_own_time(void **state)
+{
+    const struct ctr_part on_big = {{3000, 1000, 300}, 1, &big, 300};
+
+    (void)state;
+    is(of_two(on_big, (struct ctr_part){{20, 1000, 200}, 1, &small, 700}), CTR_ESTIMATED, 3070);
+    is(of_two(on_big, (struct ctr_part){{0, 1000, 0}, 1, &small, 700}), CTR_MISSING, 0);
+}
+
 static void a_sum_remembers_what_it_lacks(void **state)
 {
     const struct ctr_count missing = of_one(0, 100, 0), exact = ctr_exact(600),
@@ -120,6 +129,7 @@ int main(void)
         cmocka_unit_test(a_count_that_went_backwards_is_missing),
         cmocka_unit_test(terms_scale_by_their_own_times),
         cmocka_unit_test(time_on_another_kind_of_core_is_not_lost_time),
+        cmocka_unit_test(each_kind_of_core_is_scaled_to_its_own_time),
         cmocka_unit_test(a_sum_remembers_what_it_lacks),
         cmocka_unit_test(user_mode_leaves_out_the_hypervisor),
     };

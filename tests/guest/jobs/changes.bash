@@ -75,3 +75,10 @@ start soak cpustat --cpus 1 -s -c cycles,sys,nouser 0.1
 # State, CPU and scheduling policy.
 cut -d' ' -f3,39,41 /proc/"$monitor"/task/*/stat >soak.threads
 finish
+
+# The RAPL driver crashes the kernel if it is opened for a socket that is offline.
+start outage-power busstat 0.15 && online 3 0 && outage 2 && finish
+start outage-energy busstat -w power,pic0=energy-pkg 0.15 && outage 2 && finish
+start late cpustat -c cycles,sys -c branches,sys 0.15 && online 3 1 && ticks 4 && finish
+online 1 0
+start late-tlb trapstat -t 0.3 && online 1 1 && ticks 3 && finish

@@ -18,6 +18,15 @@ watch_change() {
 watch_change rotated cpustat --cpus 1 --preset topdown --preset ipc 0.05
 watch_change multiplexed cpustat --cpus 1 --multiplex --preset topdown --preset topdown 0.1
 
+# The rival never reads, so the register holds all its slots whenever it is switched out.
+pose default
+perf stat -C 1 -o /dev/null -e '{slots,topdown-retiring,topdown-be-bound}' \
+    work touch /tmp/rival await /tmp/enough &
+work await /tmp/rival sleep 1000
+watch_change shared cpustat --cpus 1 --preset topdown 0.1
+: >/tmp/enough
+wait
+
 mkdir /sys/fs/cgroup/busy
 (echo $BASHPID >/sys/fs/cgroup/busy/cgroup.procs && exec taskset -c 1 pose spin 100000) &
 busy=$!
