@@ -43,12 +43,13 @@ struct call call_from_registers(struct target *target, const struct user_regs_st
 
 bool call_arrange_restart(struct user_regs_struct *user)
 {
-    /* signal(7) lists them. Each has done nothing when it fails so, unlike close or connect. */
+    /* Each has done nothing when it fails so, unlike close or connect. */
     static const unsigned repeatable[] = {
         SYS_epoll_wait,   SYS_epoll_pwait,  SYS_semop,    SYS_semtimedop,     SYS_rt_sigtimedwait,
         SYS_accept,       SYS_accept4,      SYS_read,     SYS_readv,          SYS_recvfrom,
         SYS_recvmsg,      SYS_recvmmsg,     SYS_write,    SYS_writev,         SYS_sendto,
-        SYS_sendmsg,      SYS_io_getevents, SYS_sendmmsg, SYS_io_uring_enter,
+        SYS_sendmsg,      SYS_io_getevents, SYS_sendmmsg, SYS_io_uring_enter, SYS_sendfile,
+        SYS_splice,       SYS_preadv2,      SYS_pwritev2,
 #ifdef SYS_epoll_pwait2
         SYS_epoll_pwait2,
 #endif

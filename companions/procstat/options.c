@@ -9,6 +9,7 @@
 
 enum {
     OPT_NO_STOP = CTR_OPT_TOOL,
+    OPT_STOP,
     OPT_DEPTH,
     DEFAULT_DEPTH = 1024,
     GREATEST_DEPTH = 1000000
@@ -39,6 +40,7 @@ static const char help[] =
     "       -l, --lines    add source lines and inlined functions\n"
     "       --depth N      at most N frames of each stack (1024)\n"
     "       --no-stop      never pause a thread, though stacks may then be missing or short\n"
+    "       --stop         pause for a whole stack even if a system call may then fail\n"
     "\n"
     "  --format text|json  JSON is one object to a line\n"
     "  --output FILE       write the report there\n"
@@ -54,13 +56,14 @@ static const struct option long_options[] = {{"group", no_argument, NULL, 'g'},
                                              {"lines", no_argument, NULL, 'l'},
                                              {"depth", required_argument, NULL, OPT_DEPTH},
                                              {"no-stop", no_argument, NULL, OPT_NO_STOP},
+                                             {"stop", no_argument, NULL, OPT_STOP},
                                              /* Those above are stack's alone. */
                                              {"format", required_argument, NULL, CTR_OPT_FORMAT},
                                              {"output", required_argument, NULL, CTR_OPT_OUTPUT},
                                              {"help", no_argument, NULL, 'h'},
                                              {"version", no_argument, NULL, CTR_OPT_VERSION},
                                              {0}};
-static const struct option *const shared_options = long_options + 4;
+static const struct option *const shared_options = long_options + 5;
 
 /* "first", or "first" and "last" around the separator, where an end left out keeps its value. */
 static bool parse_range(char *text, const char *separator, int base, struct id_range *range)
@@ -103,7 +106,10 @@ static bool take_command_option(struct options *options, struct ctr_pool *pool, 
     case 'g':
         return options->stack.groups = true;
     case OPT_NO_STOP:
-        return options->stack.never_stops = true;
+    case OPT_STOP:
+        *(option == OPT_STOP ? &options->stack.always_stops : &options->stack.never_stops) = true;
+        return !options->stack.always_stops || !options->stack.never_stops ||
+               ctr_misuse(error, "give --stop or --no-stop, not both");
     case OPT_DEPTH:
         return ctr_option_count(optarg, "depth", 1, GREATEST_DEPTH, &options->stack.depth, error);
     default:

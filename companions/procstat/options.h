@@ -43,7 +43,7 @@ struct options {
         bool is_brief;
     } files;
     struct {
-        bool groups, lines, never_stops;
+        bool groups, lines, never_stops, always_stops;
         uint64_t depth;
     } stack;
 };

@@ -48,17 +48,16 @@ struct batch {
     struct ctr_pool pool;
     struct member *members; /* by id */
     size_t count, seized, pending;
+    bool pauses_anywhere;
 };
 
 static struct batch *traced; /* for the tracer's signal handler */
 
 static void copy_stack(struct batch *batch, struct snapshot *snapshot)
 {
-    struct sym_registers registers;
+    sym_registers_from_ptrace(&snapshot->registers, &snapshot->user);
 
-    sym_registers_from_ptrace(&registers, &snapshot->user);
-
-    uint64_t sp = registers.value[SYM_SP];
+    uint64_t sp = snapshot->registers.value[SYM_SP];
     const struct sym_mapping *mapping = sym_space_mapping_at(batch->threads->space, sp);
     size_t size = MIN(COPY_LIMIT, BATCH_COPY_LIMIT / batch->count);
 
@@ -117,6 +116,14 @@ static void take_news(int signal)
     errno = code;
 }
 
+static bool has_moved_on(const struct batch *batch, const struct thread *thread)
+{
+    struct call now;
+
+    return call_read(batch->threads->target, thread->tid, &now) &&
+           memcmp(&now, &thread->call, sizeof now) != 0;
+}
+
 /*
  * PTRACE_SEIZE waits for an exec to finish, and an exec waits for us to collect the threads that it
  * has killed. So news is taken during that call, and the handler can interrupt nothing else.
@@ -125,6 +132,10 @@ static void seize_next(struct batch *batch, const sigset_t *news)
 {
     struct member *member = &batch->members[batch->seized++];
 
+    if (!batch->pauses_anywhere && has_moved_on(batch, member->thread)) {
+        member->outcome = EAGAIN;
+        return;
+    }
     /* A stopped thread's own news can come before the call returns. */
     member->outcome = PENDING;
     batch->pending++;
@@ -206,7 +217,9 @@ bool pause_each(struct threads *threads, thread_list chosen, const struct pause_
     int code = 0;
 
     for (size_t done = 0; !code && done < chosen.count; done += BATCH) {
-        struct batch batch = {.threads = threads, .count = MIN(chosen.count - done, BATCH)};
+        struct batch batch = {.threads = threads,
+                              .count = MIN(chosen.count - done, BATCH),
+                              .pauses_anywhere = handlers->pauses_anywhere};
 
         batch.members = CTR_NEW(&batch.pool, struct member, batch.count);
         for (size_t i = 0; i < batch.count; i++)

@@ -6,7 +6,8 @@
 #include <sys/user.h>
 
 struct snapshot {
-    struct user_regs_struct user;
+    struct user_regs_struct user; /* of a paused thread */
+    struct sym_registers registers;
     char *stack;
     uint64_t address;
     size_t size;
@@ -15,9 +16,13 @@ struct snapshot {
 /* For each thread, one of these is called, while no thread is paused. */
 struct pause_handlers {
     void (*taken)(void *context, struct thread *thread, const struct snapshot *snapshot);
-    /* The code is ESRCH if it has ended, and ETIMEDOUT if it would not leave the kernel. */
+    /*
+     * The code is ESRCH if it has ended, ETIMEDOUT if it would not leave the kernel, and EAGAIN if
+     * it is no longer where its call says.
+     */
     void (*refused)(void *context, struct thread *thread, int code);
     void *context;
+    bool pauses_anywhere; /* there is no EAGAIN */
 };
 
 /* The threads must be in the order of their ids. */

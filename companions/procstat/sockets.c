@@ -11,7 +11,6 @@
 #include <netinet/tcp.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -155,41 +154,10 @@ static void describe_copy(struct ctr_pool *pool, int fd, struct socket_facts *fa
         ioctl(fd, SIOCOUTQ, &facts->unsent);
 }
 
-/* With cgroup v1, a socket takes the traffic class of whoever last received it. */
-static bool would_change_class(struct target *target)
-{
-    const char *ours = ctr_machine_read(target->machine, "/proc/self/cgroup");
-
-    if (!ours || !target_read(target, "cgroup"))
-        return false;
-    for (char *rest = target->file.data, *line; (line = strsep(&rest, "\n"));) {
-        const char *same = strstr(ours, line);
-
-        if ((strstr(line, "net_cls") || strstr(line, "net_prio")) &&
-            (!same || !strchr("\n", same[strlen(line)])))
-            return true;
-    }
-    return false;
-}
-
-static int copy_descriptor(struct socket_reader *reader, int fd)
-{
-    struct target *target = reader->target;
-
-    if (!reader->has_begun) {
-        reader->has_begun = true;
-        reader->pidfd =
-            would_change_class(target) ? -1 : (int)syscall(SYS_pidfd_open, target->pid, 0);
-        if (reader->pidfd >= 0)
-            ctr_machine_hold(target->machine, reader->pidfd);
-    }
-    return reader->pidfd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, reader->pidfd, fd, 0);
-}
-
 bool sockets_describe(struct socket_reader *reader, int fd, uint64_t inode,
                       struct socket_facts *facts)
 {
-    int copy = copy_descriptor(reader, fd);
+    int copy = target_copy_descriptor(reader->target, fd);
     struct stat status;
     /* The process may have put something else under that number by now. */
     bool is_copied = copy >= 0 && fstat(copy, &status) == 0 && status.st_ino == inode;

@@ -20,8 +20,7 @@ struct socket_facts {
 /* Ready when zeroed but for the target. */
 struct socket_reader {
     struct target *target;
-    bool has_begun, has_tables, has_pairs;
-    int pidfd;
+    bool has_tables, has_pairs;
     CTR_LIST(struct listed_socket) listed;
     CTR_LIST(struct unix_pair) pairs;
 };

@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/procfs.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -122,6 +123,34 @@ bool target_read_memory(void *target, uint64_t address, void *bytes, size_t size
 
     return core ? sym_core_read(core, address, bytes, size)
                 : target_copy_memory(target, address, bytes, size) == size;
+}
+
+/* With cgroup v1, a socket takes the traffic class of whoever last received it. */
+static bool would_change_class(struct target *target)
+{
+    const char *ours = ctr_machine_read(target->machine, "/proc/self/cgroup");
+
+    if (!ours || !target_read(target, "cgroup"))
+        return false;
+    for (char *rest = target->file.data, *line; (line = strsep(&rest, "\n"));) {
+        const char *same = strstr(ours, line);
+
+        if ((strstr(line, "net_cls") || strstr(line, "net_prio")) &&
+            (!same || !strchr("\n", same[strlen(line)])))
+            return true;
+    }
+    return false;
+}
+
+int target_copy_descriptor(struct target *target, int fd)
+{
+    if (!target->pidfd) {
+        target->pidfd =
+            would_change_class(target) ? -1 : (int)syscall(SYS_pidfd_open, target->pid, 0);
+        if (target->pidfd >= 0)
+            ctr_machine_hold(target->machine, target->pidfd);
+    }
+    return target->pidfd < 0 ? -1 : (int)syscall(SYS_pidfd_getfd, target->pidfd, fd, 0);
 }
 
 size_t target_word_size(struct target *target)

@@ -17,6 +17,7 @@ struct target {
     /* The way into /proc. The main thread may have ended, and then shows no memory or files. */
     pid_t living_tid;
     int pagemap_fd; /* or minus an errno value */
+    int pidfd;      /* 0 until needed */
     uint64_t code_start;
     const char *name, *executable; /* the second may be NULL */
     ctr_names arguments;
@@ -51,3 +52,5 @@ bool target_explain(struct target *target, const char *action, int code);
 
 /* The strings in bytes that hold each with its NUL. */
 ctr_names split_strings(struct ctr_pool *pool, const char *bytes, size_t size);
+/* A copy of one of its descriptors, for the caller to close; or -1. */
+int target_copy_descriptor(struct target *target, int fd);

@@ -1,12 +1,14 @@
 /*
  * Most threads are asleep, and the kernel tells a sleeper's sp and pc. Where those are enough to
- * unwind, and the thread did not run meanwhile, that is its stack, and it never knows. Only the
- * others are paused, for their registers.
+ * unwind, and the thread did not run meanwhile, that is its stack, and it never knows. Other
+ * sleepers are paused for their registers, if their calls bear it. Running threads are sampled.
  */
 #include "threads.h"
 
+#include "base/clock.h"
 #include "base/parse.h"
-#include "pause.h"
+#include "harmless.h"
+#include "runner.h"
 #include "symbols/proc.h"
 #include "track/usage.h"
 
@@ -14,15 +16,21 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/param.h>
+#include <unistd.h>
+
+#define PATIENCE (2 * CTR_SECOND)
 
 enum {
-    BLOCK = 4096 /* aligned, it is within one page, and so can be read whole or not at all */
+    RUNNER_LIMIT = 64, /* at a time, since each locks memory */
+    BLOCK = 4096       /* aligned, it is within one page, and so can be read whole or not at all */
 };
 
 struct unwinder {
     struct threads *threads;
     struct sym_frame *frames;
     size_t depth;
+    const struct options *options;
+    size_t runners;
     uint64_t block_address; /* 0 if there is none */
     char block[BLOCK];
 };
@@ -125,13 +133,11 @@ static void take_snapshot(void *context, struct thread *thread, const struct sna
 {
     struct unwinder *unwinder = context;
     struct call call = call_from_registers(unwinder->threads->target, &snapshot->user);
-    struct sym_registers registers;
 
     /* The pause itself may have ended the call that it slept in. */
     if (call.sp != thread->call.sp || call.number >= 0)
         thread->call = call;
-    sym_registers_from_ptrace(&registers, &snapshot->user);
-    unwind(unwinder, thread, &registers, snapshot);
+    unwind(unwinder, thread, &snapshot->registers, snapshot);
 }
 
 static void take_refusal(void *context, struct thread *thread, int code)
@@ -139,6 +145,10 @@ static void take_refusal(void *context, struct thread *thread, int code)
     struct threads *threads = ((struct unwinder *)context)->threads;
     struct target *target = threads->target;
 
+    if (code == EAGAIN) {
+        thread->is_unsettled = true;
+        return;
+    }
     thread->is_shown =
         code != ESRCH && thread_read_status(target, thread) && thread->state_letter != 'Z';
     if (!thread->is_shown)
@@ -176,10 +186,120 @@ static bool list_threads(struct threads *threads)
     return threads->all.count || target_explain(target, "list the threads of", ESRCH);
 }
 
-static bool read_live(struct threads *threads, struct unwinder *unwinder, bool may_pause)
+enum verdict {
+    SETTLED,
+    TO_PAUSE,
+    TO_WATCH
+};
+
+static bool take_sample(struct unwinder *unwinder, struct thread *thread)
+{
+    struct snapshot sample;
+
+    if (!thread->runner || !runner_take_sample(thread->runner, &sample))
+        return false;
+    thread->state = "running";
+    thread->state_letter = 'R';
+    thread->call = (struct call){.number = -1};
+    unwind(unwinder, thread, &sample.registers, &sample);
+    return true;
+}
+
+static enum verdict watch_runner(struct unwinder *unwinder, struct thread *thread)
+{
+    struct target *target = unwinder->threads->target;
+
+    if (thread->runner)
+        return runner_only_computes(thread->runner, target, thread->tid) ? TO_PAUSE : TO_WATCH;
+    if (unwinder->runners < RUNNER_LIMIT) {
+        unwinder->runners++;
+        thread->runner = CTR_NEW(&target->pool, struct runner, 1);
+        runner_open(thread->runner, target, thread->tid);
+    }
+    return TO_WATCH;
+}
+
+static void stop_watching(struct unwinder *unwinder, struct thread *thread)
+{
+    if (!thread->runner)
+        return;
+    runner_close(thread->runner);
+    thread->runner = NULL;
+    unwinder->runners--;
+}
+
+static enum verdict look_at(struct unwinder *unwinder, struct thread *thread)
+{
+    struct target *target = unwinder->threads->target;
+
+    if (take_sample(unwinder, thread))
+        return SETTLED;
+
+    bool exists = thread_read_status(target, thread);
+    thread->is_shown = exists && operand_has_thread(target->operand, thread->tid);
+    if (!exists || thread->state_letter == 'Z')
+        return SETTLED;
+    call_read(target, thread->tid, &thread->call);
+    if (!thread->is_shown || unwind_sleeper(unwinder, thread) || !thread->is_shown)
+        return SETTLED;
+    if (thread->state_letter == 'D' && thread->frames.count) {
+        take_refusal(unwinder, thread, ETIMEDOUT);
+        return SETTLED;
+    }
+    if (unwinder->options->stack.never_stops) {
+        thread->problem = "the rest needs its registers; leave out --no-stop";
+        return SETTLED;
+    }
+    if (unwinder->options->stack.always_stops)
+        return TO_PAUSE;
+    thread->problem = "the rest needs a pause, which could change the result of a system call; "
+                      "--stop pauses it anyway";
+    if (!thread->call.sp)
+        return watch_runner(unwinder, thread);
+    /* A stop has interrupted the call already. */
+    return strchr("Tt", thread->state_letter) || call_bears_pause(target, &thread->call) ? TO_PAUSE
+                                                                                         : SETTLED;
+}
+
+/* Looks again and again at the threads that run or move, for as long as some get settled. */
+static bool settle_all(struct unwinder *unwinder)
+{
+    struct threads *threads = unwinder->threads;
+    const struct pause_handlers handlers = {take_snapshot, take_refusal, unwinder,
+                                            unwinder->options->stack.always_stops};
+    thread_list to_pause = {0};
+    size_t left = threads->all.count;
+    bool is_well = true;
+
+    for (int64_t deadline = INT64_MAX; is_well && left && ctr_now() < deadline;) {
+        size_t had = left;
+
+        if (deadline != INT64_MAX)
+            usleep(CTR_MILLISECOND / CTR_MICROSECOND);
+        to_pause.count = left = 0;
+        CTR_EACH (thread, threads->all) {
+            enum verdict verdict = thread->is_unsettled ? look_at(unwinder, thread) : SETTLED;
+
+            thread->is_unsettled = verdict == TO_WATCH;
+            if (verdict != TO_WATCH)
+                stop_watching(unwinder, thread);
+            if (verdict == TO_PAUSE)
+                CTR_APPEND(&threads->target->pool, to_pause) = thread;
+        }
+        is_well = pause_each(threads, to_pause, &handlers);
+        CTR_EACH (thread, threads->all)
+            left += thread->is_unsettled;
+        if (left < had || deadline == INT64_MAX)
+            deadline = ctr_now() + PATIENCE;
+    }
+    CTR_EACH (thread, threads->all)
+        stop_watching(unwinder, thread);
+    return is_well;
+}
+
+static bool read_live(struct threads *threads, struct unwinder *unwinder)
 {
     struct target *target = threads->target;
-    thread_list unsettled = {0};
     struct call call;
     char byte;
 
@@ -201,23 +321,9 @@ static bool read_live(struct threads *threads, struct unwinder *unwinder, bool m
 
         ctr_read_thread_name(target->machine, target->pid, thread->tid, name);
         thread->name = ctr_pool_copy(&target->pool, name);
-        if (!thread_read_status(target, thread))
-            continue;
-        thread->is_shown = operand_has_thread(target->operand, thread->tid);
-        if (thread->state_letter == 'Z')
-            continue;
-        call_read(target, thread->tid, &thread->call);
-        if (!thread->is_shown || unwind_sleeper(unwinder, thread) || !thread->is_shown)
-            continue;
-        if (thread->state_letter == 'D' && thread->frames.count)
-            take_refusal(unwinder, thread, ETIMEDOUT);
-        else if (may_pause)
-            CTR_APPEND(&target->pool, unsettled) = thread;
-        else
-            thread->problem = "the rest needs its registers; leave out --no-stop";
+        thread->is_unsettled = true;
     }
-    return pause_each(threads, unsettled,
-                      &(struct pause_handlers){take_snapshot, take_refusal, unwinder});
+    return settle_all(unwinder);
 }
 
 static int compare_tids(const void *a, const void *b)
@@ -254,12 +360,12 @@ bool threads_read(struct threads *threads, struct target *target, const struct o
 {
     struct unwinder unwinder = {threads,
                                 CTR_NEW(&target->pool, struct sym_frame, options->stack.depth),
-                                options->stack.depth};
+                                options->stack.depth, options};
 
     *threads = (struct threads){.target = target, .is_whole = true};
     if (target->core)
         read_core(threads, &unwinder);
-    else if (!read_live(threads, &unwinder, !options->stack.never_stops))
+    else if (!read_live(threads, &unwinder))
         return false;
     if (!threads->is_whole && target->error.code == ESRCH)
         return false;

@@ -14,6 +14,8 @@ struct thread {
     int signal;    /* that dumped the core, or 0 */
     bool is_shown; /* it was asked for, and has not vanished */
     struct call call;
+    bool is_unsettled;     /* its stack is still sought */
+    struct runner *runner; /* while it is watched running; or NULL */
 
     CTR_LIST(struct sym_frame) frames; /* innermost first */
     const char *problem;               /* why frames are missing, or NULL */

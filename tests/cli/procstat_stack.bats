@@ -100,6 +100,35 @@ switches() {
     [[ ! -e disturbed ]]
 }
 
+@test "stack: a call that a pause would change is left alone, and its stack says so" {
+    start waiter
+    target=$!
+    eventually test -e ready
+    settles_to stack 'rows("stack") | length == 12 and all(.state == "sleeping")'
+    seen stack 'rows("stack") | map(select(.name | startswith("safe"))) |
+        length == 4 and all(.incomplete == null and calls(["wait_in_frame"]))'
+    seen stack 'rows("stack") | map(select(.name | startswith("frail"))) |
+        length == 7 and all(.frames != [] and (.incomplete // "--stop" | test("--stop")))'
+    [[ ! -e disturbed ]]
+    procstat stack --stop "$target" >out
+    eventually test -e disturbed
+}
+
+@test "stack: a thread that runs in a call is not cut short, with perf or without" {
+    start waiter random
+    target=$!
+    eventually test -e ready
+    procstat stack $(again 3) >out
+    without perf 13 procstat stack "$target" >out
+    [[ ! -e disturbed ]]
+}
+
+@test "stack: where perf is refused, a thread that computes is paused" {
+    stuck_in spinners 1
+    as=(without perf 13)
+    settles_to stack 'thread("spinner") | .incomplete == null and calls(["spin"])'
+}
+
 @test "stack: a stopped process stays stopped, and keeps its pending signal" {
     stuck_in busy
     kill -STOP "$target"
@@ -113,9 +142,9 @@ switches() {
 
 @test "stack: no signal is lost and no thread is left stopped, even if procstat is killed" {
     stuck_in signals
-    procstat stack "$target"{,,,}{,,} >/dev/null
+    procstat stack --stop "$target"{,,,}{,,} >/dev/null
     for delay in 0.00{1..9} 0.0{1..4}; do
-        timeout -s KILL "$delay" procstat stack "$target"{,,,,,,,}{,,,} >/dev/null 2>&1 || true
+        timeout -s KILL "$delay" procstat stack --stop "$target"{,,,,,,,}{,,,} >/dev/null 2>&1 || true
     done
     eventually all_threads_are RS
     [[ ! -e disturbed ]]
@@ -123,7 +152,7 @@ switches() {
 
 @test "stack: a procstat that is stopped holds no thread" {
     stuck_in spinners 3
-    start setsid procstat stack --output /dev/null $(again 20000)
+    start setsid procstat stack --stop --output /dev/null $(again 20000)
     monitor=$!
     eventually kill -0 -- "-$monitor"
     for _ in {1..10}; do
@@ -146,7 +175,7 @@ switches() {
 @test "stack: threads that end just before they are paused spoil nothing" {
     stuck_in leaving
     settles_to stack 'rows("stack") | length == 3 and any(.call == "pause")'
-    start hindered late-ptrace procstat stack --format json --output out "$target"
+    start hindered late-ptrace procstat stack --stop --format json --output out "$target"
     eventually test -e delayed
     touch go
     eventually is_in_state "$target" Z
@@ -182,7 +211,7 @@ switches() {
 @test "stack: where ptrace is refused, sleepers are still shown, and the rest is an error" {
     stuck_in busy
     settles_to stack 'thread("spinner") and thread("handler").call == "pause"'
-    ASAN_OPTIONS=detect_leaks=0 run -1 --separate-stderr without ptrace 1 procstat stack "$target"
+    ASAN_OPTIONS=detect_leaks=0 run -1 --separate-stderr without ptrace 1 procstat stack --stop "$target"
     [[ $stderr == *'cannot pause a thread'* && $output == *' main () '* ]]
 }
 
