@@ -15,7 +15,9 @@ static const struct slot_event skylake_events[] = {
     {0x010e, {[RETIRING] = 2, [BAD_SPECULATION] = 1}, 2}, /* UOPS_ISSUED.ANY */
     {0x010d, {[BAD_SPECULATION] = 1}, 8},                 /* INT_MISC.RECOVERY_CYCLES */
     {0x20010d, {[BAD_SPECULATION] = 1}, 8},               /* of either thread */
-    {0x100030d, {[BAD_SPECULATION] = 1}, 8},              /* the same two on Broadwell */
+    {0x100010d, {[BAD_SPECULATION] = 1}, 8},              /* the same two as Linux encodes them */
+    {0x120010d, {[BAD_SPECULATION] = 1}, 8},
+    {0x100030d, {[BAD_SPECULATION] = 1}, 8}, /* and on Broadwell */
     {0x120030d, {[BAD_SPECULATION] = 1}, 8},
     {0x400019c, {[FETCH_LATENCY] = 1}, 4}, /* cycles with nothing delivered */
     {0},
