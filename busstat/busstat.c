@@ -75,6 +75,8 @@ int main(int argc, char **argv)
         .short_options = "le:w:r:anh",
         .synonyms = (const struct ctr_synonym[]){{'h', CTR_OPT_HELP}, {0}},
         .live_options = (const int[]){'w', 'r', 'l', 'e', 0},
+        .list_options = (const int[]){'w', 'r', 0},
+        .rival_options = (const int[]){'l', 'e', 0},
         .features = CTR_TAKES_GROUPS | CTR_TAKES_PACE,
         .default_interval = CTR_SECOND,
         .take_option = take_option,

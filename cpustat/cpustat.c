@@ -1,6 +1,9 @@
 /* cpustat: what is each CPU doing? */
 #include "base/clock.h"
+#include "base/parse.h"
 #include "run/cpus.h"
+
+#include <inttypes.h>
 
 enum {
     OPT_CGROUP = CTR_OPT_TOOL,
@@ -32,6 +35,7 @@ static const char help[] =
     "  --sensors          add temperature and power\n";
 
 static struct ctr_cpu_request request;
+static const char *typed_period;
 
 static bool take_option(struct ctr_session *session, int option, const char *value)
 {
@@ -39,6 +43,7 @@ static bool take_option(struct ctr_session *session, int option, const char *val
 
     switch (option) {
     case 'p':
+        typed_period = value;
         return ctr_option_seconds(value, "period", false, &options->period, &session->error);
     case 'n':
         return options->display.no_header = true;
@@ -60,9 +65,37 @@ static bool take_option(struct ctr_session *session, int option, const char *val
     }
 }
 
+/* To most tools -p is a process. A period is a round number, with an interval or sets to pace. */
+static bool check_period(struct ctr_session *session)
+{
+    const struct ctr_options *options = &session->options;
+    uint64_t number;
+
+    if (!typed_period || !ctr_parse_count(typed_period, 10, &number))
+        return true;
+
+    /* A kernel thread has no arguments. */
+    const char *arguments = ctr_machine_read(session->machine, "/proc/%" PRIu64 "/cmdline", number);
+    bool is_process = arguments && *arguments;
+    bool is_round = number <= 60 || number % 60 == 0;
+    bool paces = options->has_pace_operands || options->choices.count > 1;
+
+    if (is_process ? !is_round || !paces : !is_round && number > 1000)
+        return ctr_misuse(&session->error,
+                          "-p is a period in seconds, not a process; use cputrack -p %s, or write "
+                          "the period as %s.0",
+                          typed_period, typed_period);
+    if (is_process && number > 1)
+        ctr_session_note(session,
+                         "-p %s is a period in seconds, and these counts are of whole "
+                         "CPUs; for a process, use cputrack -p",
+                         typed_period);
+    return true;
+}
+
 static bool measure(struct ctr_session *session)
 {
-    return ctr_measure_cpus(session, &request);
+    return check_period(session) && ctr_measure_cpus(session, &request);
 }
 
 int main(int argc, char **argv)
@@ -80,6 +113,7 @@ int main(int argc, char **argv)
                                                 {"sensors", no_argument, NULL, OPT_SENSORS},
                                                 {0}},
         .live_options = (const int[]){'p', 't', 's', OPT_CGROUP, OPT_SENSORS, 0},
+        .list_options = (const int[]){OPT_CGROUP, 0},
         .features = CTR_TAKES_SETS | CTR_TAKES_CPUS | CTR_TAKES_GROUPS | CTR_TAKES_PACE,
         .default_interval = 5 * CTR_SECOND,
         .take_option = take_option,

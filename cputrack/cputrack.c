@@ -171,6 +171,7 @@ int main(int argc, char **argv)
         .long_options = long_options,
         .live_options = (const int[]){'T', 'N', 't', OPT_PASSES, OPT_REPEAT, OPT_VERSUS,
                                       OPT_BASELINE, OPT_FAIL_ABOVE, 0},
+        .list_options = (const int[]){OPT_FAIL_ABOVE, 0},
         .features = CTR_TAKES_SETS | CTR_TAKES_COMMAND,
         .default_interval = CTR_SECOND,
         .take_option = take_option,

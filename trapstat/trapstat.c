@@ -44,8 +44,6 @@ static bool take_option(struct ctr_session *session, int option, const char *val
     switch (option) {
     case 't':
     case 'T':
-        if (request.layout != CTR_LAYOUT_TRAPS && request.layout != layout)
-            return ctr_misuse(&session->error, "give -t or -T, not both");
         request.layout = layout;
         return true;
     case 'e':
@@ -121,6 +119,8 @@ int main(int argc, char **argv)
                                                 {"since-boot", no_argument, NULL, OPT_SINCE_BOOT},
                                                 {0}},
         .live_options = (const int[]){'t', 'T', 'C', 'r', OPT_SYSTEM_WIDE, OPT_SINCE_BOOT, 0},
+        .list_options = (const int[]){'e', 0},
+        .rival_options = (const int[]){'t', 'T', 0},
         .features = CTR_TAKES_CPUS | CTR_TAKES_GROUPS | CTR_TAKES_COMMAND | CTR_TAKES_PACE,
         .default_interval = CTR_SECOND,
         .take_option = take_option,

@@ -37,7 +37,9 @@ static int report_on_each(struct report *report)
         struct target target;
         bool is_whole = report_on(report, &target, operand, cache);
 
-        if (!is_whole)
+        if (is_whole)
+            ctr_output_hold(&report->output, false);
+        else
             report_failure(report, &target);
         bool is_written = report_flush(report);
         if (!is_whole)

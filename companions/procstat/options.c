@@ -3,6 +3,7 @@
 #include "base/nearest.h"
 #include "base/parse.h"
 #include "commands.h"
+#include "run/given.h"
 #include "run/options.h"
 
 #include <unistd.h>
@@ -118,8 +119,8 @@ static bool take_command_option(struct options *options, struct ctr_pool *pool, 
 }
 
 /* Until the command is known, it stops at the first operand. */
-static bool take_options(struct options *options, struct ctr_pool *pool, int argc, char **argv,
-                         struct ctr_error *error)
+static bool take_options(struct options *options, struct ctr_pool *pool, ctr_givens *givens,
+                         int argc, char **argv, struct ctr_error *error)
 {
     const struct command *command = options->command;
     const char *letters = command ? ctr_pool_printf(pool, ":h%s", command->letters) : "+:h";
@@ -134,6 +135,9 @@ static bool take_options(struct options *options, struct ctr_pool *pool, int arg
                 error, "%s: ", options->command ? options->command->name : "before the command");
             return false;
         }
+        struct ctr_given given = {option, optarg, ctr_option_words(pool, known, option, optarg)};
+        if (optarg && !ctr_give(pool, givens, given, error))
+            return false;
         if (option == 'h') {
             options->answer = help;
         } else if (option == CTR_OPT_VERSION) {
@@ -217,15 +221,17 @@ bool options_parse(struct options *options, struct ctr_pool *pool, int argc, cha
     /* getopt reorders the words, and the report quotes them as typed. */
     char **words =
         memcpy(CTR_NEW(pool, char *, (size_t)argc + 1), argv, (size_t)argc * sizeof *argv);
+    ctr_givens givens = {0};
 
     *options = (struct options){.map.addresses.last = UINT64_MAX, .stack.depth = DEFAULT_DEPTH};
-    if (!take_options(options, pool, argc, words, error))
+    if (!take_options(options, pool, &givens, argc, words, error))
         return false;
     if (options->answer)
         return true;
     words += optind;
     argc -= optind;
-    if (!take_command(options, words[0], error) || !take_options(options, pool, argc, words, error))
+    if (!take_command(options, words[0], error) ||
+        !take_options(options, pool, &givens, argc, words, error))
         return false;
     if (options->answer)
         return true;

@@ -36,6 +36,7 @@ bool report_open(struct report *report, const struct options *options, int argc,
     if (!ctr_output_open(&report->output, options->answer ? NULL : options->output, STDOUT_FILENO,
                          CTR_OUTPUT_PRIVATE, error))
         return false;
+    ctr_output_hold(&report->output, true); /* until there is a process to report */
     if (options->answer)
         ctr_buffer_add(&report->output.text, options->answer);
     else if (options->is_json)

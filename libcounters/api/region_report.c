@@ -81,6 +81,7 @@ static bool write_report(void *context, struct ctr_error *error)
     struct ctr_report *report = ctr_report_open(&request->run, &destination, error);
     if (!report)
         return false;
+    ctr_report_start(report);
     ctr_report_rows(report, request->batch.rows);
     ctr_report_rows(report, ctr_ledger_rows(&request->totals));
     return ctr_report_close(report, 0, error);

@@ -2,8 +2,10 @@
 
 #include "base/parse.h"
 #include "event/resolve.h"
+#include "machine/tracefs.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <strings.h>
 
 struct ctr_set *ctr_build_empty(const struct ctr_builder *builder, const char *label)
@@ -96,6 +98,35 @@ bool ctr_build_optional(const struct ctr_builder *builder, struct ctr_set *set, 
     return add_optional(builder, set, name, false);
 }
 
+/* The first match takes the pattern's place and the rest go last, so that no picN moves. */
+static void expand_wildcards(const struct ctr_builder *builder, ctr_wishes *wishes)
+{
+    for (size_t i = 0, typed = wishes->count; i < typed; i++) {
+        const struct ctr_wish pattern = wishes->items[i];
+        const char *modifiers = ctr_after(pattern.key, pattern.name);
+        bool is_first = true;
+
+        if (!strchr(pattern.name, ':') || !strpbrk(pattern.name, CTR_WILDCARDS))
+            continue;
+        ctr_names names = ctr_tracepoint_names(builder->catalog->machine);
+        CTR_EACH (name, names) {
+            struct ctr_wish match = pattern;
+
+            if (fnmatch(pattern.name, *name, FNM_CASEFOLD) != 0)
+                continue;
+            match.name = *name;
+            match.key = ctr_pool_printf(builder->pool, "%s%s", *name, modifiers ? modifiers : "");
+            if (is_first) {
+                wishes->items[i] = match;
+            } else {
+                match.column = wishes->items[wishes->count - 1].column + 1;
+                CTR_APPEND(builder->pool, *wishes) = match;
+            }
+            is_first = false;
+        }
+    }
+}
+
 struct ctr_set *ctr_build_spec(const struct ctr_builder *builder, const char *spec)
 {
     struct ctr_set *set = ctr_build_empty(builder, spec);
@@ -107,6 +138,7 @@ struct ctr_set *ctr_build_spec(const struct ctr_builder *builder, const char *sp
         ctr_error_prepend(builder->error, "bad spec '%.100s': ", spec);
         return NULL;
     }
+    expand_wildcards(builder, &wishes);
     CTR_EACH (wish, wishes) {
         if (!add_wish(builder, set, wish, false))
             return NULL;

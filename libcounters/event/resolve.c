@@ -5,6 +5,7 @@
 #include "machine/access.h"
 #include "machine/identity.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 void ctr_event_skip_kind(struct ctr_machine *machine, struct ctr_pool *pool,
@@ -237,11 +238,33 @@ static bool choose_mode(const struct ctr_catalog *catalog, const struct ctr_wish
     return true;
 }
 
+/* Vendors' names have colons too, but are mostly in capitals. */
+static bool looks_like_tracepoint(const char *name)
+{
+    return strchr(name, ':') && !strstr(name, "::") && !isupper((unsigned char)*name);
+}
+
+/* perf makes these figures itself, with no counter. */
+static const char *advice_on_tool_event(const char *name)
+{
+    if (strcasecmp(name, "duration_time") == 0)
+        return "every row has its time, which a --metric calls seconds";
+    if (strcasecmp(name, "user_time") == 0 || strcasecmp(name, "system_time") == 0)
+        return "cputrack --summary shows it, and task-clock counts both times together";
+    return NULL;
+}
+
 static void explain(const struct ctr_encoder *encoder, const struct ctr_pmu *uncore,
                     const struct ctr_wish *wish)
 {
     struct ctr_error *error = encoder->error;
+    const char *advice = advice_on_tool_event(wish->name);
 
+    if (advice) {
+        ctr_error_set(error, error->code, true, "'%s' is a figure of perf's own, and no event; %s",
+                      wish->name, advice);
+        return;
+    }
     if (error->code != CTR_UNKNOWN_NAME) {
         ctr_error_prepend(error, "cannot count '%.200s': ", wish->key);
         if (error->code == CTR_NO_SUCH_COUNTER && encoder->nearest_preset)
@@ -251,6 +274,13 @@ static void explain(const struct ctr_encoder *encoder, const struct ctr_pmu *unc
         return;
     }
     ctr_catalog_suggest(encoder->catalog, uncore, wish->name, error);
+    if (!uncore && looks_like_tracepoint(wish->name)) {
+        ctr_error_append(error, "; %s; see --list",
+                         strpbrk(wish->name, CTR_WILDCARDS)
+                             ? "wildcards work only in -c, and must match a tracepoint"
+                             : "this kernel has no such tracepoint");
+        return;
+    }
     if (!uncore && encoder->catalog->mixed_kinds) {
         ctr_error_append(error, "; %s", encoder->catalog->mixed_kinds);
         return;

@@ -3,6 +3,9 @@
 
 #include "event/set.h"
 
+/* A tracepoint's name may hold these, as a file's may for the shell. */
+#define CTR_WILDCARDS "*?["
+
 /* A field of the PMU's format, such as umask, and its value. */
 struct ctr_attribute {
     const char *field;

@@ -1,5 +1,7 @@
 #include "report/output.h"
 
+#include "report/claim.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
@@ -22,47 +24,131 @@ static int standard_descriptor(const char *path)
     return strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
 }
 
-bool ctr_output_open(struct ctr_output *output, const char *path, int fd,
-                     enum ctr_output_style style, struct ctr_error *error)
+static bool is_at(const char *path, const struct stat *status)
 {
-    struct stat status = {0};
+    struct stat named;
 
-    *output = (struct ctr_output){.fd = path ? standard_descriptor(path) : fd};
-    if (path && output->fd < 0) {
-        output->fd = open(path,
-                          O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY |
-                              (style == CTR_OUTPUT_REPLACED ? 0 : O_TRUNC),
-                          style == CTR_OUTPUT_PRIVATE ? 0600 : 0666);
-        if (output->fd < 0)
-            return ctr_fail(error, errno, "cannot write to %s: %s", path, strerror(errno));
-        output->path = path;
-    }
-    fstat(output->fd, &status);
-    output->is_pipe = S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
-    if (!output->path || !S_ISREG(status.st_mode))
-        return true;
-    if (style == CTR_OUTPUT_PRIVATE)
-        fchmod(output->fd, 0600);
+    return stat(path, &named) == 0 && named.st_dev == status->st_dev &&
+           named.st_ino == status->st_ino;
+}
+
+static bool refuse_content(const char *path, const char *what, struct ctr_error *error)
+{
+    return ctr_fail(error, EEXIST,
+                    "will not write over %s, which is %s; name another file, or remove it first",
+                    path, what);
+}
+
+/* Makes sure that the file is ours to replace, and changes nothing in it. */
+static bool claim(struct ctr_output *output, enum ctr_output_style style, struct ctr_error *error)
+{
+    const char *path = output->path;
+    struct stat status;
+
+    /* A run that replaces its file at each tick may have just let go of this one. */
+    if (!ctr_claim_lock(output->fd) || fstat(output->fd, &status) != 0 || !is_at(path, &status))
+        return ctr_fail(error, EBUSY, "another run is writing to %s; give each run its own file",
+                        path);
+
+    enum ctr_content content = status.st_size ? ctr_claim_content(path) : CTR_OUR_REPORT;
+    if (content == CTR_PROGRAM)
+        return refuse_content(path, "a program", error);
+    if (content != CTR_OUR_REPORT && style == CTR_OUTPUT_RECORDING)
+        return refuse_content(path, "no recording", error);
+    if (content == CTR_OTHER_DATA)
+        return refuse_content(path, "no report", error);
+    output->is_untouched = true;
+    output->has_old_content = status.st_size > 0;
+    output->needs_backup = content == CTR_OTHER_TEXT;
     output->is_replaced = style == CTR_OUTPUT_REPLACED;
     /* A collector runs as another user, whatever our umask is. */
     output->mode = status.st_size ? status.st_mode & 0777 : 0644;
     return true;
 }
 
-static bool is_asked_to_end(void)
+bool ctr_output_open(struct ctr_output *output, const char *path, int fd,
+                     enum ctr_output_style style, struct ctr_error *error)
 {
+    struct stat status = {0};
+
+    *output = (struct ctr_output){.fd = path ? standard_descriptor(path) : fd,
+                                  .is_private =
+                                      style == CTR_OUTPUT_PRIVATE || style == CTR_OUTPUT_RECORDING};
+    if (path && output->fd < 0) {
+        output->fd =
+            open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, output->is_private ? 0600 : 0666);
+        if (output->fd < 0)
+            return ctr_fail(error, errno, "cannot write to %s: %s", path, strerror(errno));
+        output->path = path;
+    }
+    fstat(output->fd, &status);
+    output->is_pipe = S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode);
+    if (!output->path || (!S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode)))
+        return true;
+    if (S_ISBLK(status.st_mode))
+        ctr_error_set(error, EEXIST, false, "will not write over %s, which is a disk", path);
+    else if (claim(output, style, error))
+        return true;
+    close(output->fd);
+    return false;
+}
+
+void ctr_output_hold(struct ctr_output *output, bool holds)
+{
+    output->is_held = holds && output->is_untouched && output->has_old_content;
+}
+
+/* The path behind any symbolic link. */
+static const char *real_path(const struct ctr_output *output, char resolved[PATH_MAX])
+{
+    return realpath(output->path, resolved) ? resolved : output->path;
+}
+
+static int back_up(const struct ctr_output *output)
+{
+    char resolved[PATH_MAX];
+    const char *path = real_path(output, resolved);
+    int number = 0, failure = ctr_claim_back_up(path, &number);
+
+    if (!failure && number && !output->is_silent)
+        ctr_say("%s held other text, which is now in %s.~%d~", output->path, path, number);
+    return failure;
+}
+
+/* Clears the file for the first text. Returns an errno value. */
+static int take_over(struct ctr_output *output)
+{
+    int failure = output->needs_backup ? back_up(output) : 0;
+
+    output->is_untouched = false;
+    output->needs_backup = failure;
+    if (failure || output->is_replaced)
+        return failure;
+    if (output->has_old_content && ftruncate(output->fd, 0) != 0)
+        return errno;
+    if (output->is_private)
+        fchmod(output->fd, 0600);
+    output->needs_mark = true;
+    return 0;
+}
+
+int ctr_pending_end_signal(void)
+{
+    static const int ending[] = {SIGINT, SIGTERM, SIGHUP};
     sigset_t pending;
 
     sigpending(&pending);
-    return sigismember(&pending, SIGINT) || sigismember(&pending, SIGTERM) ||
-           sigismember(&pending, SIGHUP);
+    for (size_t i = 0; i < CTR_LENGTH(ending); i++)
+        if (sigismember(&pending, ending[i]))
+            return ending[i];
+    return 0;
 }
 
 /* Our signals are blocked, so a reader that has stalled must not hold us in a write. */
 static bool wait_for_room(int fd)
 {
     while (poll(&(struct pollfd){fd, POLLOUT, 0}, 1, STALL_MILLISECONDS) == 0)
-        if (is_asked_to_end())
+        if (ctr_pending_end_signal())
             return false;
     return true;
 }
@@ -86,34 +172,54 @@ static int write_all(int fd, bool is_pipe, const struct ctr_buffer *text)
     return 0;
 }
 
-/* The new file is made beside the old, behind any symbolic link, under a name that collectors skip.
- */
-static int replace_file(const struct ctr_output *output)
+/* The new file is made beside the old, under a name that collectors skip. */
+static int replace_file(struct ctr_output *output)
 {
     char resolved[PATH_MAX], temporary[PATH_MAX + 8];
-    const char *path = realpath(output->path, resolved) ? resolved : output->path;
+    const char *path = real_path(output, resolved);
 
     snprintf(temporary, sizeof temporary, "%s.XXXXXX", path);
     int fd = mkostemp(temporary, O_CLOEXEC);
     if (fd < 0)
         return errno;
+    ctr_claim_lock(fd);
+    ctr_claim_mark(fd, &output->text);
     int failure = fchmod(fd, output->mode) == 0 ? write_all(fd, false, &output->text) : errno;
-    if (close(fd) != 0 && !failure)
-        failure = errno;
-    if (!failure && rename(temporary, path) != 0)
+    /* Any close reports a late failure to write, and the lock needs one descriptor to stay. */
+    if (!failure && (close(fcntl(fd, F_DUPFD_CLOEXEC, 0)) != 0 || rename(temporary, path) != 0))
         failure = errno;
     if (failure)
         unlink(temporary);
+    close(failure ? fd : output->fd);
+    output->fd = failure ? output->fd : fd;
     return failure;
+}
+
+static int write_text(struct ctr_output *output)
+{
+    if (output->needs_mark)
+        ctr_claim_mark(output->fd, &output->text);
+    output->needs_mark = false;
+    return output->is_replaced ? replace_file(output)
+                               : write_all(output->fd, output->is_pipe, &output->text);
 }
 
 bool ctr_output_flush(struct ctr_output *output, struct ctr_error *error)
 {
+    if (output->is_held) {
+        output->text.length = output->is_replaced ? 0 : output->text.length;
+        return true;
+    }
+    if (output->is_untouched)
+        output->failure = take_over(output);
     if (!output->failure && output->text.length)
-        output->failure = output->is_replaced
-                              ? replace_file(output)
-                              : write_all(output->fd, output->is_pipe, &output->text);
+        output->failure = write_text(output);
     output->text.length = 0;
+    if (output->needs_backup)
+        return ctr_fail(error, output->failure,
+                        "cannot keep a copy of the other text in %s: %s; name another file, or "
+                        "empty it first",
+                        output->path, strerror(output->failure));
     return !output->failure || ctr_fail(error, output->failure, "cannot write to %s: %s",
                                         output->path                  ? output->path
                                         : output->fd == STDERR_FILENO ? "standard error"
@@ -159,8 +265,7 @@ bool ctr_is_same_file(const char *a, const char *b)
     if (!a || !b || strcmp(a, "-") == 0 || strcmp(b, "-") == 0)
         return false;
     if (stat(a, &first) == 0)
-        return S_ISREG(first.st_mode) && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-               first.st_ino == second.st_ino;
+        return S_ISREG(first.st_mode) && is_at(b, &first);
 
     const char *first_name = stat_parent(a, &first), *second_name = stat_parent(b, &second);
     return first_name && second_name && strcmp(first_name, second_name) == 0 &&

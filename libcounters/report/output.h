@@ -11,24 +11,33 @@ struct ctr_output {
     int fd;
     const char *path; /* NULL for a descriptor that is not ours to close */
     bool is_replaced; /* each flush is the file's whole new content */
-    bool is_pipe;
+    bool is_pipe, is_private;
+    bool is_silent; /* it says nothing on stderr */
+    /* Of a regular file, which stays as it was until the first flush that is not held. */
+    bool is_untouched, has_old_content, is_held, needs_backup, needs_mark;
     mode_t mode;
     int failure; /* an errno value */
 };
 
 enum ctr_output_style {
     CTR_OUTPUT_PLAIN,
-    CTR_OUTPUT_PRIVATE,  /* only its owner may read it */
-    CTR_OUTPUT_REPLACED, /* readers never see half of it, if it is a regular file */
+    CTR_OUTPUT_PRIVATE,   /* only its owner may read it */
+    CTR_OUTPUT_RECORDING, /* private, and it takes the place of nothing but our own reports */
+    CTR_OUTPUT_REPLACED,  /* readers never see half of it, if it is a regular file */
 };
 
-/* With no path, or "-", it takes the descriptor, or stdout. */
+/* With no path, or "-", it takes the descriptor, or stdout. It refuses a file not ours to replace.
+ */
 bool ctr_output_open(struct ctr_output *output, const char *path, int fd,
                      enum ctr_output_style style, struct ctr_error *error);
+/* While it is held, a file's old content stays: text waits, and closing drops it. */
+void ctr_output_hold(struct ctr_output *output, bool holds);
 bool ctr_output_flush(struct ctr_output *output, struct ctr_error *error);
 bool ctr_output_close(struct ctr_output *output, struct ctr_error *error);
 
 /* The terminal's size; false, and both unchanged, if it is no terminal. */
 bool ctr_output_size(const struct ctr_output *output, size_t *columns, size_t *lines);
+/* A blocked signal that asks this process to end, or 0. */
+int ctr_pending_end_signal(void);
 /* Whether two paths lead to one regular file, or would. */
 bool ctr_is_same_file(const char *a, const char *b);

@@ -82,15 +82,38 @@ static bool next_object(struct ctr_reader *reader, json_t **object, struct ctr_e
     return *object || !line || !is_whole || refuse_line(reader, EILSEQ, problem.text, error);
 }
 
+static bool refuse_file(const struct ctr_reader *reader, struct ctr_error *error)
+{
+    static const struct {
+        const char *magic, *program;
+    } packers[] = {{"\x1f\x8b", "gzip"},
+                   {"\xfd"
+                    "7zXZ",
+                    "xz"},
+                   {"\x28\xb5\x2f\xfd", "zstd"},
+                   {"BZh", "bzip2"},
+                   {"\x04\x22\x4d\x18", "lz4"}};
+    const char *start = reader->text.length ? reader->text.data : "";
+
+    for (size_t i = 0; i < CTR_LENGTH(packers); i++)
+        if (strncmp(start, packers[i].magic, strlen(packers[i].magic)) == 0)
+            return ctr_fail(error, EINVAL,
+                            "%s is compressed; unpack it with %s -dc, and pipe that to --replay -",
+                            reader->path, packers[i].program);
+    return ctr_fail(error, EINVAL, "%s is %s; make one with --record or --format json",
+                    reader->path,
+                    ctr_after(start, "PERFILE2")
+                        ? "perf's data, which perf report reads, and not a cpctools recording"
+                        : "not a cpctools recording");
+}
+
 static bool check_header(const struct ctr_reader *reader, const json_t *header,
                          struct ctr_error *error)
 {
     double schema = ctr_json_number(header, "schema", 0);
 
     if (strcmp(ctr_json_text(header, "type", ""), "run") != 0 || schema < 1)
-        return ctr_fail(error, EINVAL,
-                        "%s is not a cpctools recording; make one with --record or --format json",
-                        reader->path);
+        return refuse_file(reader, error);
     if (schema > CTR_SCHEMA)
         return ctr_fail(
             error, ENOTSUP,

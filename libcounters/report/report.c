@@ -58,6 +58,8 @@ static bool open_sink(struct ctr_sink *sink, const struct ctr_run *run,
 {
     if (!ctr_output_open(&sink->output, path, fd, style, error))
         return false;
+    ctr_output_hold(&sink->output, true);
+    sink->output.is_silent = run->is_embedded;
     sink->format = format;
     sink->run = run;
     return !format->needs_terminal || isatty(sink->output.fd) ||
@@ -99,7 +101,7 @@ struct ctr_report *ctr_report_open(const struct ctr_run *run,
                    error) ||
         (destination->recording &&
          !open_sink(&report->recorded, run, &ctr_json_format, destination->recording, -1,
-                    CTR_OUTPUT_PRIVATE, error))) {
+                    CTR_OUTPUT_RECORDING, error))) {
         release(report, &(struct ctr_error){0});
         return NULL;
     }
@@ -112,6 +114,17 @@ struct ctr_report *ctr_report_open(const struct ctr_run *run,
     if (report->recorded.format)
         report->recorded.format->begin(&report->recorded);
     return report;
+}
+
+void ctr_report_start(struct ctr_report *report)
+{
+    ctr_output_hold(&report->shown.output, false);
+    ctr_output_hold(&report->recorded.output, false);
+}
+
+bool ctr_report_is_held(const struct ctr_report *report)
+{
+    return report->shown.output.is_held || report->recorded.output.is_held;
 }
 
 static void tell_reason(struct ctr_report *report, const struct ctr_row *row, const char *reason)

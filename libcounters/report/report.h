@@ -19,6 +19,9 @@ const struct ctr_format *ctr_format_among(const struct ctr_format *const *format
 struct ctr_report *ctr_report_open(const struct ctr_run *run,
                                    const struct ctr_destination *destination,
                                    struct ctr_error *error);
+/* The run has begun. Until then, files keep what an earlier run left in them. */
+void ctr_report_start(struct ctr_report *report);
+bool ctr_report_is_held(const struct ctr_report *report);
 /* Ticks come all of one time together, and never mixed with other rows. */
 void ctr_report_rows(struct ctr_report *report, ctr_rows rows);
 /* Takes over the reference. */

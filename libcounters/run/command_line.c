@@ -3,6 +3,9 @@
 
 #include "base/nearest.h"
 #include "base/parse.h"
+#include "run/given.h"
+#include "run/habits.h"
+#include "run/launch.h"
 #include "run/session.h"
 
 #include <ctype.h>
@@ -74,6 +77,7 @@ bool ctr_refuse_option(struct ctr_pool *pool, const char *word, const struct opt
 {
     bool is_letter = optopt > 0 && optopt < CTR_OPT_FORMAT && !ctr_after(word, "--");
     const char *name = is_letter ? ctr_pool_printf(pool, "-%c", optopt) : word;
+    const char *advice = ctr_habit_advice(program_invocation_short_name, name);
     struct ctr_nearest nearest = {.typed = word};
 
     if (lacks_value)
@@ -81,7 +85,9 @@ bool ctr_refuse_option(struct ctr_pool *pool, const char *word, const struct opt
     if (is_letter && isdigit(optopt))
         return ctr_misuse(error, "an interval, count or id cannot be negative; give one above 0");
     ctr_error_set(error, EINVAL, true, "unknown option '%.100s'", name);
-    for (; known->name && !is_letter; known++)
+    if (advice)
+        ctr_error_append(error, "; %s", advice);
+    for (; known->name && !is_letter && !advice; known++)
         ctr_nearest_consider(&nearest, ctr_pool_printf(pool, "--%s", known->name));
     ctr_nearest_append(&nearest, error);
     ctr_error_append(error, "; see --help");
@@ -126,7 +132,7 @@ static bool take_operands(struct ctr_session *session, const ctr_names *operands
                                                     &options->count, &session->error));
 }
 
-/* Opening an output empties it, before the command or the replay has read it. */
+/* An output would be emptied before the command or the replay has read it. */
 static bool check_output(const struct ctr_options *options, const char *path,
                          struct ctr_error *error)
 {
@@ -155,6 +161,16 @@ static bool check_together(const struct ctr_options *options, struct ctr_error *
     if (ctr_is_same_file(destination->path, destination->recording))
         return ctr_misuse(error, "--output and --record both name %s; give each its own file",
                           destination->path);
+    if (!destination->path &&
+        ctr_is_same_file(options->command ? "/dev/stderr" : "/dev/stdout", destination->recording))
+        return ctr_misuse(error, "the report goes to %s too; give the recording its own file",
+                          destination->recording);
+    if ((options->action == CTR_LIST_EVENTS || options->action == CTR_DOCTOR) &&
+        (options->command || options->pid || options->choices.count || destination->recording))
+        return ctr_misuse(error, "--list and --doctor measure nothing; leave out the command, -p, "
+                                 "-c, --preset and --record");
+    if (options->action == CTR_INFO && destination->recording)
+        return ctr_misuse(error, "--info only describes a recording; leave out --record");
     if (destination->recording && strcmp(destination->recording, "-") == 0)
         return ctr_misuse(
             error,
@@ -168,31 +184,64 @@ static bool check_together(const struct ctr_options *options, struct ctr_error *
     return true;
 }
 
-static bool is_for_live_runs(const struct ctr_tool *tool, int option)
+/* A value after a flag that takes none, or perf's subcommand, would be run as the command. */
+static bool check_command(struct ctr_session *session, int last_flag)
 {
-    for (const int *live = tool->live_options; live && *live; live++)
-        if (*live == option)
+    const char *word = session->options.command[0], flag[] = {'-', (char)last_flag, '\0'};
+    const char *for_word = ctr_habit_advice(session->tool->name, word);
+    const char *for_flag = ctr_habit_advice(session->tool->name, flag);
+    bool is_path = strchr(word, '/') && !strpbrk(word, "=,") && word[strlen(word) - 1] != '/';
+
+    if ((!for_word && !for_flag) || is_path || access(word, F_OK) == 0 ||
+        (!strchr(word, '/') && ctr_find_program(&session->pool, word)))
+        return true;
+    session->lacks_command = true;
+    if (for_word)
+        return ctr_misuse(&session->error, "there is no command '%s'; %s", word, for_word);
+    return ctr_misuse(&session->error, "there is no command '%.100s', and %s takes no value; %s",
+                      word, flag, for_flag);
+}
+
+static bool is_among(const int *options, int option)
+{
+    for (; options && *options; options++)
+        if (*options == option)
             return true;
-    return option == CTR_OPT_MULTIPLEX;
+    return false;
 }
 
-static bool refuse_in_replay(int option, const struct option *known, struct ctr_error *error)
+/* What the option decides. The setting is 0 if no other option can undo it. */
+static struct ctr_given effect_of(const struct ctr_tool *tool, int option, const char *value,
+                                  const char *words)
 {
-    const char letter[] = {(char)option, '\0'};
+    static const int lists[] = {CTR_OPT_EVENTS, CTR_OPT_PRESET, CTR_OPT_METRIC, CTR_OPT_EVENT_DIR,
+                                0};
+    static const int actions[] = {CTR_OPT_REPLAY, CTR_OPT_INFO, CTR_OPT_LIST, CTR_OPT_DOCTOR, 0};
 
-    while (known->name && known->val != option)
-        known++;
-    return ctr_misuse(error, "a recording is read as it was made; leave out %s%s",
-                      known->name ? "--" : "-", known->name ? known->name : letter);
+    if (is_among(actions, option))
+        return (struct ctr_given){actions[0], words, words};
+    if (is_among(tool->rival_options, option))
+        return (struct ctr_given){tool->rival_options[0], words, words};
+    if (!value || is_among(lists, option) || is_among(tool->list_options, option))
+        return (struct ctr_given){0};
+    if (option == CTR_OPT_AGGREGATE && !isdigit((unsigned char)*value))
+        return (struct ctr_given){CTR_OPT_BY, ctr_after(value, "c") ? "core" : "socket", words};
+    return (struct ctr_given){option == CTR_OPT_ROW_LIMIT ? CTR_OPT_TOP : option, value, words};
 }
 
-static bool dispatch(struct ctr_session *session, int option, const char *value)
+static bool dispatch(struct ctr_session *session, const struct option *known, ctr_givens *givens,
+                     int option, const char *value)
 {
-    for (const struct ctr_synonym *synonym = session->tool->synonyms; synonym->letter; synonym++)
+    const struct ctr_tool *tool = session->tool;
+    const char *words = ctr_option_words(&session->pool, known, option, value);
+
+    for (const struct ctr_synonym *synonym = tool->synonyms; synonym->letter; synonym++)
         option = option == synonym->letter ? (int)synonym->option : option;
-    if (option >= CTR_OPT_FORMAT && option < CTR_OPT_TOOL)
-        return ctr_option_take(session, option, value);
-    return session->tool->take_option(session, option, value);
+
+    struct ctr_given given = effect_of(tool, option, value, words);
+    bool is_shared = option >= CTR_OPT_FORMAT && option < CTR_OPT_TOOL;
+    return (is_shared ? ctr_option_take : tool->take_option)(session, option, value) &&
+           (!given.setting || ctr_give(&session->pool, givens, given, &session->error));
 }
 
 bool ctr_options_parse(struct ctr_session *session)
@@ -202,7 +251,8 @@ bool ctr_options_parse(struct ctr_session *session)
     const struct option *known = long_options_of(session);
     struct ctr_options *options = &session->options;
     ctr_names operands = {0};
-    int live_option = 0;
+    ctr_givens givens = {0};
+    int live_option = 0, last_flag = 0;
 
     options->destination.format = &ctr_text_format;
     options->interval = session->tool->default_interval;
@@ -218,13 +268,18 @@ bool ctr_options_parse(struct ctr_session *session)
             options->command = session->argv + optind - 1;
         else if (option == OPERAND)
             CTR_APPEND(&session->pool, operands) = optarg;
-        else if (!dispatch(session, option, optarg))
+        else if (!dispatch(session, known, &givens, option, optarg))
             return false;
-        if (is_for_live_runs(session->tool, option))
+        if (!options->command)
+            last_flag = !optarg && option < CTR_OPT_FORMAT ? option : 0;
+        if (option == CTR_OPT_MULTIPLEX || is_among(session->tool->live_options, option))
             live_option = option;
     }
     if (options->input && live_option)
-        return refuse_in_replay(live_option, known, &session->error);
+        return ctr_misuse(&session->error, "a recording is read as it was made; leave out %s",
+                          ctr_option_words(&session->pool, known, live_option, NULL));
+    if (options->command && !check_command(session, last_flag))
+        return false;
     if (!options->command && optind < session->argc && session->tool->features & CTR_TAKES_COMMAND)
         options->command = session->argv + optind;
     for (; !options->command && optind < session->argc; optind++)

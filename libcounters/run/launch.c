@@ -100,6 +100,7 @@ void ctr_command_listen(struct ctr_command *command)
                                                MSG_DONTWAIT)) == sizeof message) {
         command->before_exec = message.prelude;
         command->exec_error = message.exec_error;
+        command->has_tried_exec = true;
     }
     command->has_execed = got == 0; /* which closes the channel */
 }

@@ -19,6 +19,7 @@ struct ctr_command {
     int channel;
     bool tells_wait; /* set before the release, for the prelude to have it */
     bool is_released, has_execed, has_ended;
+    bool has_tried_exec;           /* no signal ended it before that */
     int64_t released_at, ended_at; /* on the monotonic clock */
 
     /* Once it has ended. */

@@ -115,10 +115,25 @@ static void wait_until(struct loop *loop, int64_t until)
         attend(loop, 0);
 }
 
+/* A run with a command has begun once its exec has worked. */
+static void start_report_after_exec(const struct loop *loop)
+{
+    struct ctr_command *command = loop->sampler->command;
+
+    if (!command || !command->is_released || !ctr_report_is_held(loop->session->report))
+        return;
+    ctr_command_listen(command);
+    if (command->has_tried_exec && command->has_execed && !command->exec_error)
+        ctr_report_start(loop->session->report);
+}
+
 static void flush(struct loop *loop)
 {
+    start_report_after_exec(loop);
     loop->is_well = loop->is_well && ctr_report_flush(loop->session->report, &loop->session->error);
     loop->flush_at = NEVER;
+    if (loop->sampler->command && ctr_report_is_held(loop->session->report))
+        loop->flush_at = ctr_now() + FLUSH_DELAY;
 }
 
 static void tick(struct loop *loop, int64_t now)
@@ -153,20 +168,45 @@ static void count(struct loop *loop)
     }
 }
 
+/* early_signal asked for an end while the run was being set up. */
+static void start(struct loop *loop, int early_signal)
+{
+    struct ctr_command *command = loop->sampler->command;
+
+    if (command) {
+        /* The terminal's signal may have come before the fork. It stays blocked until release. */
+        if (early_signal)
+            kill(command->pid, early_signal);
+        ctr_command_release(command);
+    } else if (!early_signal && ctr_report_is_held(loop->session->report)) {
+        ctr_report_start(loop->session->report);
+        flush(loop);
+    }
+}
+
+static void take_status(struct ctr_session *session, const struct ctr_command *command)
+{
+    session->status = command->status;
+    session->is_interrupted =
+        command->signal == SIGINT ||
+        (session->stop_signal == SIGINT && command->status != CTR_EXIT_INTERRUPTED);
+}
+
 bool ctr_loop_run(struct ctr_session *session, const struct ctr_sampler *sampler)
 {
     struct loop loop = {.session = session, .sampler = sampler, .is_well = true};
 
     if (!ctr_signals_take(&session->signals, &session->error))
         return false;
+
+    int early_signal = ctr_pending_end_signal();
     /* A report that cannot be written is found before the command runs. */
     flush(&loop);
     if (!session->start)
         session->start = ctr_now();
     if (!loop.is_well || !sampler->tick(sampler->self, CTR_TICK_DISCARD, ctr_now()))
         return false;
-    if (sampler->command)
-        ctr_command_release(sampler->command);
+    start(&loop, early_signal);
     count(&loop);
     if (sampler->finish)
         loop.is_well &= sampler->finish(sampler->self, loop.is_well, ctr_now());
@@ -177,7 +217,8 @@ bool ctr_loop_run(struct ctr_session *session, const struct ctr_sampler *sampler
         for (loop.has_ended = false; !sampler->command->has_ended;)
             wait_until(&loop, NEVER);
     }
+    start_report_after_exec(&loop);
     if (sampler->command)
-        session->status = sampler->command->status;
+        take_status(session, sampler->command);
     return loop.is_well;
 }

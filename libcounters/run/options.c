@@ -110,6 +110,13 @@ static const struct ctr_format *format_named(struct ctr_session *session, const 
                      : ctr_format_named(name, &session->error);
 }
 
+/* A request for help is answered, whatever follows it. */
+static void take_action(struct ctr_options *options, enum ctr_action action)
+{
+    if (options->action != CTR_HELP)
+        options->action = action;
+}
+
 bool ctr_option_take(struct ctr_session *session, int option, const char *value)
 {
     struct ctr_options *options = &session->options;
@@ -126,7 +133,7 @@ bool ctr_option_take(struct ctr_session *session, int option, const char *value)
         return true;
     case CTR_OPT_REPLAY:
     case CTR_OPT_INFO:
-        options->action = option == CTR_OPT_INFO ? CTR_INFO : CTR_REPLAY;
+        take_action(options, option == CTR_OPT_INFO ? CTR_INFO : CTR_REPLAY);
         options->input = value;
         return true;
     case CTR_OPT_EVENTS:
@@ -153,20 +160,20 @@ bool ctr_option_take(struct ctr_session *session, int option, const char *value)
         CTR_APPEND(&session->pool, options->event_dirs) = value;
         return true;
     case CTR_OPT_LIST:
-        options->action = CTR_LIST_EVENTS;
+        take_action(options, CTR_LIST_EVENTS);
         options->list_pattern = value;
         return true;
     case CTR_OPT_DOCTOR:
-        options->action = CTR_DOCTOR;
+        take_action(options, CTR_DOCTOR);
         return true;
     case CTR_OPT_HELP:
-        options->action = CTR_HELP;
+        take_action(options, CTR_HELP);
         return true;
     case CTR_OPT_EVENT_HELP:
-        options->action = CTR_EVENT_HELP;
+        take_action(options, CTR_EVENT_HELP);
         return true;
     case CTR_OPT_VERSION:
-        options->action = CTR_VERSION;
+        take_action(options, CTR_VERSION);
         return true;
     default:
         return take_display_option(&options->display, option, value, &session->error);

@@ -107,8 +107,11 @@ bool ctr_replay(struct ctr_session *session)
     session->run.display = session->options.display;
 
     struct ctr_reader *reader = ctr_session_open_recording(session);
-    bool is_well = reader && open_report(&replay) &&
-                   ctr_reader_read(reader, &visitor, &ending, &session->error);
+    bool is_well = reader && open_report(&replay);
+    if (is_well) {
+        ctr_report_start(session->report);
+        is_well = ctr_reader_read(reader, &visitor, &ending, &session->error);
+    }
     if (session->report)
         is_well &= ctr_report_close(session->report, ending.status,
                                     is_well ? &session->error : &(struct ctr_error){0});

@@ -6,6 +6,7 @@
 #include "run/replay.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -136,6 +137,14 @@ static bool act(struct ctr_session *session)
     }
 }
 
+/* As after `| head`, which is no news to the user. */
+static bool has_reader_left(const struct ctr_error *error)
+{
+    struct pollfd output = {STDOUT_FILENO, 0, 0};
+
+    return error->code == EPIPE && poll(&output, 1, 0) == 1;
+}
+
 static int fail(struct ctr_session *session)
 {
     const struct ctr_error *error = &session->error;
@@ -145,8 +154,10 @@ static int fail(struct ctr_session *session)
 
     if (session->options.is_debugging)
         ctr_say("%s [errno %d: %s]", error->message, error->code, strerror(error->code));
-    else
+    else if (!has_reader_left(error))
         ctr_say("%s", error->message);
+    if (session->lacks_command)
+        return CTR_EXIT_NOT_FOUND;
     return error->is_usage ? CTR_EXIT_USAGE : ctr_memory_exit_status;
 }
 
@@ -169,5 +180,7 @@ int ctr_main(const struct ctr_tool *tool, int argc, char **argv)
     if (report && !ctr_report_close(report, status, &session.error) && is_well)
         status = fail(&session);
     ctr_session_free(&session);
+    if (session.is_interrupted && status == CTR_EXIT_INTERRUPTED)
+        ctr_signals_die(SIGINT);
     return status;
 }

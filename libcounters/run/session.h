@@ -9,7 +9,9 @@
 enum {
     CTR_EXIT_FAILURE = 1,
     CTR_EXIT_USAGE = 2,
-    CTR_EXIT_WRAPPER_FAILURE = 125
+    CTR_EXIT_WRAPPER_FAILURE = 125,
+    CTR_EXIT_NOT_FOUND = 127,
+    CTR_EXIT_INTERRUPTED = 128 + SIGINT
 };
 
 /* A short flag that is one of the shared options. */
@@ -44,7 +46,9 @@ struct ctr_tool {
     const char *short_options;
     const struct ctr_synonym *synonyms; /* ends with a zeroed one */
     const struct option *long_options;  /* or NULL */
-    const int *live_options; /* its own that a replay cannot honour, ending with 0; or NULL */
+    const int *live_options;  /* its own that a replay cannot honour, ending with 0; or NULL */
+    const int *list_options;  /* its own that add a value each time, ending with 0; or NULL */
+    const int *rival_options; /* its own of which only one can hold, ending with 0; or NULL */
     unsigned features;
     int64_t default_interval;
     bool (*take_option)(struct ctr_session *session, int option, const char *value);
@@ -68,9 +72,11 @@ struct ctr_session {
     struct ctr_run run;
     struct ctr_report *report;
     struct ctr_batch batch;
-    int64_t start;   /* on the monotonic clock */
-    int status;      /* to exit with, unless something fails */
-    int stop_signal; /* the last signal that asked for an end, or 0 */
+    int64_t start;       /* on the monotonic clock */
+    int status;          /* to exit with, unless something fails */
+    int stop_signal;     /* the last signal that asked for an end, or 0 */
+    bool is_interrupted; /* a status of CTR_EXIT_INTERRUPTED is SIGINT's doing, and no exit's */
+    bool lacks_command;  /* the error is that no program has the command's name */
 };
 
 int ctr_main(const struct ctr_tool *tool, int argc, char **argv);

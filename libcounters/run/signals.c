@@ -41,15 +41,26 @@ bool ctr_signals_take(struct ctr_signals *signals, struct ctr_error *error)
     return true;
 }
 
-void ctr_signals_suspend(void)
+static void deliver(int number)
 {
     sigset_t set;
 
     sigemptyset(&set);
-    sigaddset(&set, SIGTSTP);
-    raise(SIGTSTP);
+    sigaddset(&set, number);
+    raise(number);
     sigprocmask(SIG_UNBLOCK, &set, NULL);
     sigprocmask(SIG_BLOCK, &set, NULL);
+}
+
+void ctr_signals_suspend(void)
+{
+    deliver(SIGTSTP);
+}
+
+void ctr_signals_die(int number)
+{
+    signal(number, SIG_DFL);
+    deliver(number);
 }
 
 void ctr_signals_restore(const struct ctr_signals *signals)

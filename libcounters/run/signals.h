@@ -22,5 +22,7 @@ struct ctr_signals {
 bool ctr_signals_take(struct ctr_signals *signals, struct ctr_error *error);
 /* Stops this process as Ctrl-Z would have, and returns when it goes on. */
 void ctr_signals_suspend(void);
+/* Ends this process by the signal. A shell leaves a loop for that, and not for a status. */
+void ctr_signals_die(int number);
 /* In a forked child, before exec. */
 void ctr_signals_restore(const struct ctr_signals *signals);

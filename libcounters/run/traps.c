@@ -202,6 +202,7 @@ static bool report_since_boot(struct watch *watch)
     session->options.display.shows_counts = true;
     if (!ctr_session_open_report(session))
         return false;
+    ctr_report_start(session->report);
     CTR_EACH (station, watch->stations.all) {
         if (station->is_left_out)
             continue;

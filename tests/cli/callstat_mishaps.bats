@@ -34,7 +34,7 @@ load callstat
 @test "after a closed pipe or a full disk, the command still loads its libraries and ends" {
     local command=(sh -c 'callmaker syscalls 5000 load 1 && touch ended')
     { callstat -f --trace --stacks 2 -o - "${command[@]}" 2>errors || echo $? >status; } | true
-    [[ $(<status) == 125 && $(<errors) == *'Broken pipe'* ]]
+    [[ $(<status) == 125 && $(<errors) != *'Broken pipe'* ]]
     rm ended
     run -125 callstat -f --trace --stacks 2 -o /dev/full "${command[@]}"
     [[ $output == *'No space left'* && -e ended ]]

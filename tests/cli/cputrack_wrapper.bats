@@ -127,12 +127,12 @@ END
     done
 }
 
-@test "a closed pipe is reported, and the command is waited for" {
+@test "a closed pipe fails quietly, and the command is waited for" {
     for flags in -e -f; do
         rm -f go ended
         { cputrack "$flags" -T 0.005 -o - -c cs work await go sleep 50 touch ended 2>errors ||
             { echo $? >status && ls ended >>status; }; } | { head -n 1 && exec <&- && touch go; }
-        [[ $(<status) == $'125\nended' && $(<errors) == *'Broken pipe'* ]]
+        [[ $(<status) == $'125\nended' && ! -s errors ]]
     done
 }
 
