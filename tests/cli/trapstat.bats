@@ -68,7 +68,7 @@ load monitors
         read -ra arguments <<<"$arguments"
         refuses 2 "$words" trapstat "${arguments[@]}"
     done <<'END'
--t or -T, not both|-t -T
+would undo|-t -T
 leave out -e|-t -e syscall
 nearest: syscall|-e sycall
 bad rate '0'|-r 0
