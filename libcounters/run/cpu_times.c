@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum column {
@@ -12,14 +13,18 @@ enum column {
     INTERRUPT,
     IDLE,
     STEAL,
+    IOWAIT,
+    NICE,
+    SOFTIRQ,
+    GUEST,
+    GUEST_NICE,
     COLUMNS
 };
 
-static const char *const names[COLUMNS] = {"user", "system", "irq", "idle", "steal"};
-/* For user, nice, system, idle, iowait, irq, softirq and steal. iowait is idle time, and can go
- * back. */
-static const enum column column_of_field[] = {USER, USER,      SYSTEM,    IDLE,
-                                              IDLE, INTERRUPT, INTERRUPT, STEAL};
+static const char *const names[COLUMNS] = {"user",   "system", "irq",     "idle",  "steal",
+                                           "iowait", "nice",   "softirq", "guest", "gnice"};
+static const enum column column_of_field[COLUMNS] = {USER,      NICE,    SYSTEM, IDLE,  IOWAIT,
+                                                     INTERRUPT, SOFTIRQ, STEAL,  GUEST, GUEST_NICE};
 
 struct cpu {
     uint64_t last[COLUMNS], delta[COLUMNS];
@@ -49,8 +54,11 @@ struct ctr_cpu_times *ctr_cpu_times_new(struct ctr_session *session)
                                .column = -1,
                                .is_hidden = true};
     for (size_t i = 0; i < COLUMNS; i++) {
-        const char *formula = ctr_pool_printf(
-            pool, "100 * %s-ms / (user-ms + system-ms + irq-ms + idle-ms + steal-ms)", names[i]);
+        const char *formula =
+            ctr_pool_printf(pool,
+                            "100 * %s-ms / (user-ms + system-ms + irq-ms + idle-ms + steal-ms + "
+                            "iowait-ms + nice-ms + softirq-ms + guest-ms + gnice-ms)",
+                            names[i]);
 
         if (!ctr_build_derived(&session->builder, set, ctr_pool_printf(pool, "%s_pct", names[i]),
                                formula, false))
@@ -75,6 +83,12 @@ static void take_line(struct ctr_cpu_times *times, const char *digits, bool is_r
     struct cpu *cpu = &times->cpus.items[number];
     cpu->has_delta = cpu->read && cpu->read + 1 == times->reads && (cpu->has_delta || !is_retake);
     cpu->read = times->reads;
+    /* The kernel counts a guest's time as user or nice time too. */
+    now[USER] -= MIN(now[USER], now[GUEST]);
+    now[NICE] -= MIN(now[NICE], now[GUEST_NICE]);
+    /* It can also move time that it has shown as iowait to idle, which is no new idle time. */
+    if (cpu->has_delta && now[IOWAIT] < cpu->last[IOWAIT])
+        now[IDLE] -= MIN(now[IDLE], cpu->last[IOWAIT] - now[IOWAIT]);
     for (size_t i = 0; i < COLUMNS; i++) {
         uint64_t step = now[i] > cpu->last[i] ? now[i] - cpu->last[i] : 0;
 

@@ -158,6 +158,21 @@ END
     refuses 1 '[errno ' "${nobody[@]}" cpustat -D -c cs 0.01 1
 }
 
+@test "CPU time is divided as mpstat divides it" {
+    needs_nobody cpustat
+    unshare -m true || skip 'cannot make a mount namespace'
+    echo 'cpu0 100 100 100 100 100 100 100 100 50 50' >stat
+    : >out
+    # shellcheck disable=SC2016
+    unshare -m sh -c 'mount --bind stat /proc/stat && exec "$@"' - "${nobody[@]}" cpustat --cpus 0 --format json 0.02 >out 3>&- &
+    monitor=$!
+    await grep -q '"tick"' out
+    echo 'cpu0 115 106 107 116 140 102 106 108 54 51' 1<>stat
+    stop
+    holds out 'rows("total")[0].metrics | map_values(round) == {user_pct: 11, system_pct: 7, irq_pct: 2,
+        idle_pct: 16, steal_pct: 8, iowait_pct: 40, nice_pct: 5, softirq_pct: 6, guest_pct: 4, gnice_pct: 1}'
+}
+
 @test "bad usage gets one message and status 2" {
     local words arguments
     while IFS='|' read -r words arguments; do
