@@ -191,6 +191,23 @@ static bool admit(struct ctr_session *session, struct ctr_set *set, struct ctr_a
     return (session->run.is_sparse && admission.is_cpu_wide) || ctr_check_trap_set(session, set);
 }
 
+/*
+ * The kernel keeps 32 bits of each count, and no sign of a wrap. A CPU takes at most about a
+ * million interrupts a second; and a wrap leaves any value, so hardly ever a small one.
+ */
+static void mark_possible_wraps(struct ctr_row *row, double seconds)
+{
+    const uint64_t small = 1 << 20;
+
+    for (struct ctr_count *count = row->counts; count < row->counts + row->width; count++)
+        if (ctr_has_value(count) && count->value >= small &&
+            seconds * 1e6 >= 0x1p32 + (double)count->value) {
+            count->missing_parts = 1;
+            count->reason = "the kernel's count may have wrapped at 32 bits since boot; measure an "
+                            "interval instead";
+        }
+}
+
 static bool report_since_boot(struct watch *watch)
 {
     struct ctr_session *session = watch->session;
@@ -211,6 +228,7 @@ static bool report_since_boot(struct watch *watch)
         row->subject = station->subject;
         row->span = row->time;
         ctr_irq_columns_fill(&watch->irqs, station->target.cpu, row);
+        mark_possible_wraps(row, seconds);
     }
     ctr_session_emit(session);
     return true;

@@ -171,3 +171,14 @@ END
     echo hello >root/proc/interrupts
     refuses 1 'must name each CPU once' trapstat --sysroot root
 }
+
+@test "--since-boot marks a count that has had time to wrap" {
+    put root/proc/interrupts '  CPU0' 'LOC: 50000000 Local timer interrupts' 'NMI: 3 Non-maskable interrupts'
+    put root/proc/softirqs '  CPU0' 'TIMER: 5'
+    put root/proc/uptime '600.00 1.00'
+    run -0 trapstat --sysroot root --since-boot
+    [[ $output != *wrapped* ]]
+    put root/proc/uptime '9000000.00 1.00'
+    run -0 trapstat --sysroot root --since-boot
+    [[ $output == *'missing part of timer: '*wrapped* ]]
+}
