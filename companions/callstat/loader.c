@@ -10,16 +10,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-bool loader_check(struct ctr_error *error)
-{
-    char own[16] = "";
-
-    return (readlink("/proc/self", own, sizeof own - 1) > 0 && strtol(own, NULL, 10) == getpid()) ||
-           ctr_fail(error, ENOENT,
-                    "/proc is not that of this PID namespace, so the target's code cannot be "
-                    "found; mount its own, as unshare --mount-proc does");
-}
-
 static bool has_met(const struct loader *loader, const struct sym_mapping *mapping)
 {
     CTR_EACH (met, loader->met)

@@ -26,8 +26,6 @@ struct loader {
     bool has_missed_code; /* a note says which, and why */
 };
 
-/* Whether /proc can show it the target's code. */
-bool loader_check(struct ctr_error *error);
 /* Looks at all that a process has mapped. */
 bool loader_scan(struct loader *loader, pid_t pid, bool is_late, struct ctr_error *error);
 /* Does what an arrival calls for. */

@@ -7,6 +7,7 @@
 #include "callstat/request.h"
 #include "callstat/tallies.h"
 #include "callstat/trace.h"
+#include "machine/pids.h"
 #include "track/attach.h"
 #include "track/followed.h"
 
@@ -249,7 +250,7 @@ static bool open_target(struct measurement *self)
     self->pidfd = options->command ? ctr_watch_process(session, pid) : self->target.pidfd;
     if (self->pidfd < 0 || !kernel_open(&self->kernel, session) || !open_ring(self) ||
         (wants_files() &&
-         (!loader_check(&session->error) || !arrivals_open(&self->arrivals, &self->kernel))))
+         (!ctr_check_seen(pid, &session->error) || !arrivals_open(&self->arrivals, &self->kernel))))
         return false;
     /* With -f, a child may yet bring what is missing. */
     return options->command || !wants_files() ||

@@ -6,6 +6,7 @@
 #include "cputop/record_writer.h"
 #include "cputop/request.h"
 #include "cputop/samplers.h"
+#include "machine/pids.h"
 #include "run/inform.h"
 #include "run/stations.h"
 #include "track/followed.h"
@@ -255,6 +256,9 @@ static bool open_target(struct measurement *self)
     struct ctr_session *session = self->session;
     const struct ctr_options *options = &session->options;
 
+    /* What already runs is known from /proc alone. */
+    if (!options->command && !options->pid && !ctr_check_seen(getpid(), &session->error))
+        return false;
     if (!ctr_followed_open(&self->target, session))
         return false;
     /* Samples come from the first event on, except of a command, which waits for the loop. */

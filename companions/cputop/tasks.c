@@ -1,6 +1,7 @@
 #include "cputop/tasks.h"
 
 #include "base/parse.h"
+#include "machine/pids.h"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -98,8 +99,8 @@ struct task *tasks_get(struct tasks *tasks, pid_t pid, pid_t tid)
 void tasks_read_process(struct tasks *tasks, pid_t pid)
 {
     struct ctr_pool pool = {0};
-    const ctr_names threads =
-        ctr_directory_names(&pool, AT_FDCWD, ctr_pool_printf(&pool, "/proc/%d/task", pid));
+    const ctr_names threads = ctr_directory_names(
+        &pool, AT_FDCWD, ctr_pool_printf(&pool, "/proc/%d/task", ctr_proc_id(pid)));
 
     CTR_EACH (thread, threads)
         tasks_get(tasks, pid, (pid_t)strtol(*thread, NULL, 10));

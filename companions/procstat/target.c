@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "core_start.h"
+#include "machine/pids.h"
 #include "machine/stat.h"
 #include "refusal.h"
 #include "symbols/proc.h"
@@ -69,7 +70,8 @@ bool target_confirm(struct target *target)
     if (target->core)
         return true;
     if (!is_living(target, target->living_tid))
-        return ctr_fail(&target->error, ESRCH, "process %d has ended", target->pid);
+        return ctr_check_seen(target->pid, &target->error) &&
+               ctr_fail(&target->error, ESRCH, "process %d has ended", target->pid);
     /* pagemap stays with the memory that it was opened on, and is empty once that is gone. */
     if (stat_number(target, target->living_tid, CTR_STAT_CODE_START) != target->code_start ||
         (target->pagemap_fd >= 0 && pread(target->pagemap_fd, &entry, sizeof entry, 0) == 0))
@@ -182,6 +184,8 @@ static bool open_process(struct target *target)
     char name[CTR_THREAD_NAME_SIZE] = "";
     uint64_t group;
 
+    if (!ctr_check_seen(target->pid, &target->error))
+        return false;
     if (!target_read(target, "status") || !ctr_field_count(target->file.data, "Tgid", &group))
         return errno == ENOENT || errno == ESRCH
                    ? ctr_fail(&target->error, ESRCH, "there is no process %d", target->pid)

@@ -1,6 +1,8 @@
 /* Separate debug files, looked for where gdb looks: here, and under the process's own root. */
 #include "symbols/object.h"
 
+#include "machine/pids.h"
+
 #include <elfutils/libdwelf.h>
 #include <limits.h>
 #include <stdio.h>
@@ -71,7 +73,7 @@ Elf *sym_object_debug_elf(struct sym_object *object)
         bool is_users_path = !object->origin.mapping.path && realpath(object->path, resolved);
 
         object->has_debug_image = true;
-        snprintf(root, sizeof root, "/proc/%d/root", object->origin.pid);
+        snprintf(root, sizeof root, "/proc/%d/root", ctr_proc_id(object->origin.pid));
         if (!search_under(object, "", is_users_path ? resolved : object->path) &&
             object->origin.pid > 0)
             search_under(object, root, object->path);

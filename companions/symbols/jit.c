@@ -4,6 +4,7 @@
  */
 #include "base/clock.h"
 #include "base/parse.h"
+#include "machine/pids.h"
 #include "machine/stat.h"
 #include "symbols/object.h"
 #include "symbols/proc.h"
@@ -42,7 +43,7 @@ static bool shares_our_tmp(pid_t pid)
     struct stat ours, theirs;
     char path[64];
 
-    snprintf(path, sizeof path, "/proc/%d/root/tmp", pid);
+    snprintf(path, sizeof path, "/proc/%d/root/tmp", ctr_proc_id(pid));
     return stat(path, &theirs) != 0 || (stat("/tmp", &ours) == 0 && sym_same_file(&ours, &theirs));
 }
 
@@ -84,7 +85,7 @@ struct sym_object *sym_jit_open(struct sym_cache *cache, pid_t pid)
     ctr_buffer_free(&text);
     jit->shares_our_tmp = shares_our_tmp(pid);
     snprintf(name, sizeof name, "/tmp/perf-%d.map", own_pid);
-    snprintf(jit->path, sizeof jit->path, "/proc/%d/root%s", pid, name);
+    snprintf(jit->path, sizeof jit->path, "/proc/%d/root%s", ctr_proc_id(pid), name);
 
     struct sym_object *object = sym_object_new(cache, name);
     object->jit = jit;

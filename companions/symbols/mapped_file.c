@@ -2,6 +2,7 @@
  * Finds the very file that a process mapped. Its path may mean another file here, or nothing,
  * so each way to it is tried in turn, and what is found must match by build id or by inode.
  */
+#include "machine/pids.h"
 #include "symbols/object.h"
 #include "symbols/proc.h"
 
@@ -24,7 +25,7 @@ static int root_prefix(pid_t pid, const char *path)
 {
     char link[32], root[PATH_MAX];
 
-    snprintf(link, sizeof link, "/proc/%d/root", pid);
+    snprintf(link, sizeof link, "/proc/%d/root", ctr_proc_id(pid));
 
     ssize_t length = readlink(link, root, sizeof root);
     return length > 1 && strncmp(path, root, (size_t)length) == 0 && path[length] == '/'
@@ -49,15 +50,15 @@ static bool spell_way(const struct sym_origin *origin, enum way way, char path[P
     case BY_ROOT: {
         int skipped = root_prefix(origin->pid, mapping->path);
 
-        return snprintf(path, PATH_MAX, "/proc/%d/root%.*s", origin->pid, length - skipped,
-                        mapping->path + skipped) < PATH_MAX;
+        return snprintf(path, PATH_MAX, "/proc/%d/root%.*s", ctr_proc_id(origin->pid),
+                        length - skipped, mapping->path + skipped) < PATH_MAX;
     }
     case BY_MAP_FILES:
-        snprintf(path, PATH_MAX, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, origin->pid,
-                 mapping->start, mapping->end);
+        snprintf(path, PATH_MAX, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
+                 ctr_proc_id(origin->pid), mapping->start, mapping->end);
         return true;
     default:
-        snprintf(path, PATH_MAX, "/proc/%d/exe", origin->pid);
+        snprintf(path, PATH_MAX, "/proc/%d/exe", ctr_proc_id(origin->pid));
         return mapping->build_id || mapping->inode;
     }
 }

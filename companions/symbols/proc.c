@@ -1,6 +1,7 @@
 #include "symbols/proc.h"
 
 #include "base/parse.h"
+#include "machine/pids.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -17,7 +18,7 @@ bool sym_read_proc(struct ctr_buffer *text, pid_t pid, const char *name)
     char path[128];
 
     if (pid)
-        snprintf(path, sizeof path, "/proc/%d/%s", pid, name);
+        snprintf(path, sizeof path, "/proc/%d/%s", ctr_proc_id(pid), name);
     else
         snprintf(path, sizeof path, "/proc/self/%s", name);
     return ctr_buffer_read_file(text, path, FILE_LIMIT);

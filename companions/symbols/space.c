@@ -1,6 +1,7 @@
 #include "symbols/space.h"
 
 #include "base/parse.h"
+#include "machine/pids.h"
 #include "symbols/proc.h"
 #include "track/usage.h"
 
@@ -61,7 +62,8 @@ struct sym_space *sym_space_of_process(struct sym_cache *cache, pid_t pid, struc
         for (char *rest = ctr_buffer_text(&text); sym_next_mapping(&rest, &mapping);)
             sym_space_map(space, &mapping);
     } else if (errno == ENOENT || errno == ESRCH) {
-        ctr_error_set(error, ESRCH, false, "no such process: %d", pid);
+        if (ctr_check_seen(pid, error))
+            ctr_error_set(error, ESRCH, false, "no such process: %d", pid);
     } else {
         int code = errno;
         ctr_error_set(error, code, false, "cannot read /proc/%d/maps: %s%s", pid, strerror(code),

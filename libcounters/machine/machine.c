@@ -2,6 +2,7 @@
 
 #include "base/discard.h"
 #include "base/parse.h"
+#include "machine/pids.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -40,14 +41,15 @@ void ctr_machine_hold(struct ctr_machine *machine, int fd)
     CTR_APPEND(&machine->pool, machine->held_fds) = fd;
 }
 
-/* A path that is too long becomes empty, which opens nothing. */
+/* A path that is too long, or is of another namespace's process, becomes empty, which opens
+ * nothing. */
 CTR_PRINTF(3, 0)
 static void root_path(const struct ctr_machine *machine, char full[PATH_MAX], const char *path,
                       va_list values)
 {
     size_t used = (size_t)snprintf(full, PATH_MAX, "%s", machine->root);
 
-    if (used >= PATH_MAX ||
+    if (used >= PATH_MAX || (!used && ctr_after(path, "/proc/%d") && ctr_proc_id(0) < 0) ||
         used + (size_t)vsnprintf(full + used, PATH_MAX - used, path, values) >= PATH_MAX)
         full[0] = '\0';
 }

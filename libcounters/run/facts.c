@@ -3,6 +3,7 @@
 #include "base/parse.h"
 #include "machine/build_id.h"
 #include "machine/identity.h"
+#include "machine/pids.h"
 #include "report/json_text.h"
 #include "run/launch.h"
 
@@ -84,9 +85,9 @@ const char *ctr_process_args(struct ctr_machine *machine, pid_t pid)
 static json_t *facts_of_program(struct ctr_session *session)
 {
     char **command = session->options.command, resolved[PATH_MAX];
-    const char *path = command
-                           ? ctr_find_program(&session->pool, command[0])
-                           : ctr_pool_printf(&session->pool, "/proc/%d/exe", session->options.pid);
+    const char *path = command ? ctr_find_program(&session->pool, command[0])
+                               : ctr_pool_printf(&session->pool, "/proc/%d/exe",
+                                                 ctr_proc_id(session->options.pid));
     json_t *facts = json_object();
 
     if (command) {

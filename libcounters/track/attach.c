@@ -12,6 +12,7 @@
 #include "base/parse.h"
 #include "count/group.h"
 #include "machine/access.h"
+#include "machine/pids.h"
 #include "track/heirs.h"
 
 #include <stdlib.h>
@@ -44,6 +45,10 @@ struct attach {
 int ctr_watch_process(struct ctr_session *session, pid_t pid)
 {
     uint64_t leader;
+
+    if (!session->options.command && !ctr_check_seen(pid, &session->error))
+        return -1;
+
     const char *status = ctr_machine_read(session->machine, "/proc/%d/status", pid);
 
     if (ctr_field_count(status, "Tgid", &leader) && leader != (uint64_t)pid) {

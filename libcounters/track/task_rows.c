@@ -2,6 +2,7 @@
 #include "track/tasks.h"
 
 #include "base/clock.h"
+#include "machine/pids.h"
 #include "report/json_text.h"
 #include "run/facts.h"
 
@@ -104,7 +105,8 @@ static struct ctr_usage read_task(struct ctr_job *job, struct ctr_task *task)
         (task->has_lost_id ||
          !ctr_usage_of_thread(job->session->machine, task->process->pid, task->tid, &usage)))
         for (size_t i = 0; i < CTR_USAGE_FIGURES; i++)
-            usage.shortfalls[i] = "the thread was gone from /proc before its last reading";
+            usage.shortfalls[i] = ctr_why_unseen(task->tid)
+                                      ?: "the thread was gone from /proc before its last reading";
     ctr_meter_read(job, &task->meter);
     return usage;
 }

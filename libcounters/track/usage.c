@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
+#include "machine/pids.h"
 #include "machine/stat.h"
 
 #include <fcntl.h>
@@ -66,8 +67,8 @@ bool ctr_usage_of_thread(struct ctr_machine *machine, pid_t pid, pid_t tid, stru
 
 ctr_pids ctr_threads_of(struct ctr_pool *pool, pid_t pid)
 {
-    ctr_names names =
-        ctr_directory_names(pool, AT_FDCWD, ctr_pool_printf(pool, "/proc/%d/task", pid));
+    ctr_names names = ctr_directory_names(pool, AT_FDCWD,
+                                          ctr_pool_printf(pool, "/proc/%d/task", ctr_proc_id(pid)));
     ctr_pids tids = {0};
 
     CTR_EACH (name, names)
@@ -81,7 +82,7 @@ void ctr_read_thread_name(struct ctr_machine *machine, pid_t pid, pid_t tid,
     char path[64];
 
     /* Read whole, since a name may start or end with blanks. */
-    snprintf(path, sizeof path, "/proc/%d/task/%d/comm", pid, tid);
+    snprintf(path, sizeof path, "/proc/%d/task/%d/comm", ctr_proc_id(pid), tid);
     if (ctr_buffer_read_file(&machine->text, path, 256) && machine->text.length)
         snprintf(name, CTR_THREAD_NAME_SIZE, "%.*s", (int)machine->text.length - 1,
                  machine->text.data);

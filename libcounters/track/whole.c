@@ -5,6 +5,7 @@
 #include "track/survivors.h"
 #include "track/unwaited.h"
 
+#include "machine/pids.h"
 #include "run/pace.h"
 
 #include <poll.h>
@@ -75,7 +76,8 @@ static struct ctr_usage read_usage(struct whole *whole)
             now.shortfalls[i] = ctr_unwaited_reason;
     } else if (!ctr_usage_of_tree(job->session->machine, job->pid, &now)) {
         for (size_t i = 0; i < CTR_USAGE_FIGURES; i++)
-            now.shortfalls[i] = "the process was gone from /proc before its last reading";
+            now.shortfalls[i] = ctr_why_unseen(job->pid)
+                                    ?: "the process was gone from /proc before its last reading";
     }
     ctr_unwaited_mark(&now, least_faults);
     return now;
