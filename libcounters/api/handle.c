@@ -1,7 +1,9 @@
 /* The public functions on one set of counters. */
 #include "api/handle.h"
 
+#include "base/cancel.h"
 #include "base/clock.h"
+#include "machine/pids.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -39,7 +41,10 @@ static bool open_handle(void *context, struct ctr_error *error)
                                                           ctr_source_names[event->source]};
         }
         clear_used(counters);
-        is_open = ctr_handle_open_target(counters, opening->options);
+        is_open = ctr_handle_open_target(counters, opening->options) &&
+                  ctr_api_open_witness(&counters->witness,
+                                       counters->opened.count ? counters->opened.items[0] : NULL,
+                                       &session->error);
     }
     *error = session->error;
     return is_open;
@@ -69,12 +74,16 @@ void counters_close(struct counters *counters)
 {
     if (!counters)
         return;
+
+    int cancellation = ctr_forbid_cancellation();
+    ctr_witness_close(&counters->witness, counters->forks != ctr_api_forks);
     if (counters->pages && counters->forks == ctr_api_forks)
         ctr_pages_unmap(counters->opened.items[0], counters->pages);
     CTR_EACH (opened, counters->opened)
         ctr_counters_close(*opened);
     ctr_setup_free(&counters->setup);
     free(counters);
+    ctr_restore_cancellation(cancellation);
 }
 
 /* A later thread may get the same handle, but then the counters are off the PMU and their pages say
@@ -110,7 +119,8 @@ static struct ctr_usage usage_now(struct counters *counters)
         return ctr_usage_of_self();
     if (ctr_api_run(read_proc, &request, NULL) != 0)
         for (size_t i = 0; i < CTR_USAGE_FIGURES; i++)
-            request.usage.shortfalls[i] = "it was gone from /proc before this reading";
+            request.usage.shortfalls[i] =
+                ctr_why_unseen(counters->pid) ?: "it was gone from /proc before this reading";
     return request.usage;
 }
 
@@ -149,12 +159,30 @@ static bool check_setid(void *context, struct ctr_error *error)
     return true;
 }
 
-static bool read_opened(const struct counters *counters, struct ctr_counters *opened)
+static bool read_opened(struct counters *counters, struct ctr_counters *opened)
 {
     if (!is_switched(counters) && !counters->is_started)
         return true; /* they are as the stop left them, at zero */
-    return counters->pages && is_owner(counters) ? ctr_counters_read_own(opened, counters->pages)
-                                                 : ctr_counters_read(opened);
+    return counters->pages && is_owner(counters)
+               ? ctr_counters_read_own(opened, counters->pages, &counters->witness)
+               : ctr_counters_read(opened);
+}
+
+static bool check_online(void *context, struct ctr_error *error)
+{
+    struct counters *counters = context;
+    struct ctr_machine *machine = counters->setup.session.machine;
+
+    (void)error;
+    for (char *list = ctr_machine_read(machine, "/sys/devices/system/cpu/online"); list && *list;) {
+        long first = strtol(list, &list, 10),
+             last = *list == '-' ? strtol(list + 1, &list, 10) : first;
+
+        for (long cpu = first; cpu <= last; cpu++)
+            counters->lacks_a_cpu |= !ctr_cpus_have(&counters->online, (int)cpu);
+        list += *list != '\0';
+    }
+    return true;
 }
 
 /* Adds what perf has counted since it was last at zero. */
@@ -174,6 +202,12 @@ static void add_perf(struct counters *counters, struct ctr_count *sums)
     }
     if (may_be_dropped && ctr_api_run(check_setid, &request, NULL) == 0)
         ctr_setid_mark(&counters->setid, counters->setup.set, sums);
+    if (counters->target == COUNTERS_CGROUP && ctr_api_run(check_online, counters, NULL) == 0 &&
+        counters->lacks_a_cpu) {
+        ctr_counts_missing(counters->setup.set, "a CPU came online after they were opened", counts);
+        for (size_t i = 0; i < counters->event_count; i++)
+            ctr_count_add(&sums[i], &counts[i]);
+    }
 }
 
 /* Counters that always run are read instead, and only a stop keeps what they had. */
@@ -195,13 +229,19 @@ static int enter(struct counters *counters, struct counters_error *error)
     if (counters->forks != ctr_api_forks)
         return ctr_api_fail(error, ECHILD,
                             "these counters are the parent's; open new ones after a fork");
+
+    int cancellation = ctr_forbid_cancellation();
     pthread_mutex_lock(&counters->lock);
+    counters->cancellation = cancellation;
     return 0;
 }
 
 static int leave(struct counters *counters)
 {
+    int cancellation = counters->cancellation;
+
     pthread_mutex_unlock(&counters->lock);
+    ctr_restore_cancellation(cancellation);
     return 0;
 }
 
@@ -217,6 +257,7 @@ int counters_start(struct counters *counters, struct counters_error *error)
     if (enter(counters, error) < 0)
         return -ECHILD;
     if (!counters->is_started) {
+        ctr_witness_look(&counters->witness);
         counters->is_started = true;
         begin_span(counters);
         switch_perf(counters, true);
@@ -234,6 +275,7 @@ int counters_stop(struct counters *counters, struct counters_error *error)
             add_usage(counters, counters->used);
         counters->elapsed += ctr_now() - counters->started_at;
         counters->is_started = false;
+        ctr_witness_look(&counters->witness);
     }
     return leave(counters);
 }
@@ -296,6 +338,11 @@ __attribute__((noinline)) static int read_in_full(struct counters *counters,
     add_perf(counters, sums);
     if (counters->setup.needs_usage && counters->is_started)
         add_usage(counters, sums);
+    if (counters->is_started && !counters->pages)
+        ctr_witness_look(&counters->witness);
+    for (size_t i = 0; ctr_witness_has_seen(&counters->witness) && i < width; i++)
+        if (counters->setup.set->events.items[i].source == CTR_FROM_PERF)
+            sums[i] = ctr_missing(ctr_switched_reason);
     for (size_t i = 0; i < width; i++)
         values[i] = public_value(&sums[i]);
     return leave(counters);
@@ -318,7 +365,9 @@ int counters_read(struct counters *counters, struct counters_value *values, size
             return read_in_full(counters, values, length, error);
         values[i] = (struct counters_value){count - origin, COUNTERS_EXACT, 1, NULL};
     }
-    return 0;
+    return ctr_witness_is_at_rest(&counters->witness)
+               ? 0
+               : read_in_full(counters, values, length, error);
 }
 
 size_t counters_event_count(const struct counters *counters)

@@ -19,14 +19,18 @@ struct counters {
     unsigned forks;
     size_t event_count;
     struct ctr_shortcut *shortcuts; /* NULL unless every event has one */
+    struct ctr_witness witness;
 
     pthread_mutex_t lock;
+    int cancellation; /* the state of the thread that holds it */
     struct ctr_setup setup;
     enum counters_target target;
     pid_t pid, tid;
     CTR_LIST(struct ctr_counters *) opened; /* one for each thread or CPU */
-    ctr_page *pages;                        /* of a thread that may read them, or NULL */
+    ctr_page *pages;                        /* of a thread; or NULL */
     struct counters_event *events;
+    ctr_cpus online; /* when a cgroup's were opened */
+    bool lacks_a_cpu;
 
     struct ctr_setid_watch setid; /* of another process; or zeroed */
     struct ctr_setid_times times_at_open;

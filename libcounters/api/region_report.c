@@ -5,13 +5,21 @@
 #include "run/facts.h"
 #include "view/ledger.h"
 
+#include <stdlib.h>
 #include <unistd.h>
+
+/* A thread's stretches in a region, and the total that they go to. */
+struct share {
+    struct ctr_row *total;
+    struct ctr_stretches stretches;
+};
 
 struct request {
     struct counters_regions *regions;
     const char *format, *path;
     struct ctr_batch batch;
     struct ctr_ledger totals;
+    CTR_LIST(struct share) shares;
     struct ctr_run run;
 };
 
@@ -47,10 +55,14 @@ static void add_thread_rows(struct request *request, struct ctr_region_thread *t
 
         pthread_mutex_lock(&thread->lock);
         ctr_counts_of(request->regions->plan, region->gains, row->counts);
+        if (region->was_switched)
+            ctr_counts_missing(request->regions->setup.set, ctr_switched_reason, row->counts);
         for (size_t i = 0; i + 1 < row->width; i++)
             ctr_count_add(&row->counts[i], &region->sums[i]);
         row->counts[row->width - 1] = ctr_exact(region->calls);
         row->span = region->elapsed;
+
+        struct share share = {.stretches = region->stretches};
         pthread_mutex_unlock(&thread->lock);
         if (!row->counts[row->width - 1].value) {
             request->batch.rows.count--;
@@ -58,9 +70,41 @@ static void add_thread_rows(struct request *request, struct ctr_region_thread *t
         }
         row->time = time;
         row->subject.label[CTR_REGION_PATH] = region->path;
-        ctr_ledger_add_later(&request->totals, &request->run, row)->type = CTR_TOTAL;
+        share.total = ctr_ledger_add_later(&request->totals, &request->run, row);
+        share.total->type = CTR_TOTAL;
+        share.total->members++;
+        CTR_APPEND(&request->batch.pool, request->shares) = share;
         row->subject.id[CTR_TID] = thread->tid;
         row->name = thread->name;
+    }
+}
+
+static int compare_shares(const void *a, const void *b)
+{
+    const struct share *first = a, *second = b;
+
+    return ctr_subject_compare(&first->total->subject, &second->total->subject);
+}
+
+/* A total covers the time for which any thread was inside, so its rates are those of all together.
+ */
+static void time_totals(struct request *request)
+{
+    struct ctr_pool *pool = &request->batch.pool;
+    struct share *shares = request->shares.items;
+    CTR_LIST(struct ctr_stretch) all = {0};
+
+    if (request->shares.count)
+        qsort(shares, request->shares.count, sizeof *shares, compare_shares);
+    for (size_t first = 0; first < request->shares.count; first += shares[first].total->members) {
+        struct ctr_row *total = shares[first].total;
+
+        all.count = 0;
+        for (size_t i = first; i < first + total->members; i++)
+            CTR_EACH (stretch, shares[i].stretches)
+                CTR_APPEND(pool, all) = *stretch;
+        if (total->members > 1)
+            total->span = ctr_stretches_union(pool, all.items, all.count);
     }
 }
 
@@ -77,6 +121,7 @@ static bool write_report(void *context, struct ctr_error *error)
     describe(request, destination.format);
     CTR_EACH (thread, request->regions->threads)
         add_thread_rows(request, *thread, time);
+    time_totals(request);
 
     struct ctr_report *report = ctr_report_open(&request->run, &destination, error);
     if (!report)

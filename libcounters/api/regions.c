@@ -2,6 +2,7 @@
  * allocates. */
 #include "api/regions.h"
 
+#include "base/cancel.h"
 #include "base/clock.h"
 
 #include <search.h>
@@ -26,11 +27,14 @@ struct request {
 static void close_counters(void *context)
 {
     struct ctr_region_thread *thread = context;
+    int cancellation = ctr_forbid_cancellation();
 
+    ctr_witness_close(&thread->witness, thread->regions->forks != ctr_api_forks);
     if (thread->counters && thread->regions->forks == ctr_api_forks)
         ctr_pages_unmap(thread->counters, thread->pages);
     ctr_counters_close(thread->counters);
     thread->counters = NULL;
+    ctr_restore_cancellation(cancellation);
 }
 
 static bool open_regions(void *context, struct ctr_error *error)
@@ -77,6 +81,8 @@ void counters_regions_close(struct counters_regions *regions)
 {
     if (!regions)
         return;
+
+    int cancellation = ctr_forbid_cancellation();
     if (regions->has_key)
         pthread_key_delete(regions->key);
     CTR_EACH (thread, regions->threads) {
@@ -87,6 +93,7 @@ void counters_regions_close(struct counters_regions *regions)
     }
     ctr_setup_free(&regions->setup);
     free(regions);
+    ctr_restore_cancellation(cancellation);
 }
 
 static bool add_thread(void *context, struct ctr_error *error)
@@ -103,6 +110,10 @@ static bool add_thread(void *context, struct ctr_error *error)
     if (!thread->counters)
         return false;
     thread->regions = regions;
+    if (!ctr_api_open_witness(&thread->witness, thread->counters, error)) {
+        close_counters(thread);
+        return false;
+    }
     thread->tid = gettid();
     thread->current = &thread->root;
     prctl(PR_GET_NAME, thread->name);
@@ -187,7 +198,7 @@ int counters_region_begin(struct counters_regions *regions, const char *name,
     if (regions->setup.needs_usage)
         region->usage = ctr_usage_of_self();
     /* The counters come last here and first at the end, so that they see least of us. */
-    ctr_counters_read_own(thread->counters, thread->pages);
+    ctr_counters_read_own(thread->counters, thread->pages, &thread->witness);
     memcpy(region->readings, thread->counters->latest,
            regions->plan->parts.count * sizeof *region->readings);
     return 0;
@@ -224,6 +235,8 @@ static void add_call(struct ctr_region_thread *thread, struct ctr_region *region
     pthread_mutex_lock(&thread->lock);
     region->calls++;
     region->elapsed += elapsed;
+    ctr_stretches_add(&region->stretches, region->begun_at, region->begun_at + elapsed);
+    region->was_switched = ctr_witness_has_seen(&thread->witness);
     if (is_read)
         add_gains(thread, region, (uint64_t)elapsed);
     for (size_t i = 0; i < setup->set->events.count; i++)
@@ -244,7 +257,7 @@ int counters_region_end(struct counters_regions *regions, const char *name,
                             "this thread has no region open, so it cannot end '%.256s'",
                             name ? name : "");
 
-    bool is_read = ctr_counters_read_own(thread->counters, thread->pages);
+    bool is_read = ctr_counters_read_own(thread->counters, thread->pages, &thread->witness);
     if (!name || strcmp(thread->current->name, name) != 0)
         return ctr_api_fail(error, EINVAL,
                             "'%s' is the innermost open region, and must end before '%.256s'",

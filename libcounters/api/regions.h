@@ -4,6 +4,7 @@
 
 #include "api/self.h"
 #include "api/setup.h"
+#include "api/stretches.h"
 
 #include <pthread.h>
 
@@ -16,6 +17,8 @@ struct ctr_region {
 
     uint64_t calls;
     int64_t elapsed;
+    struct ctr_stretches stretches;
+    bool was_switched;         /* a call ended after the witness had seen that */
     struct ctr_reading *gains; /* unscaled, since one short call may have had no counter */
     struct ctr_count *sums;    /* all else: rusage, and calls that could not be read */
 
@@ -31,6 +34,7 @@ struct ctr_region_thread {
     char name[CTR_THREAD_NAME_SIZE];
     struct ctr_counters *counters; /* NULL once it has ended */
     ctr_page *pages;
+    struct ctr_witness witness;
     struct ctr_region root, *current;
     size_t depth;
     CTR_LIST(struct ctr_region *) entered;

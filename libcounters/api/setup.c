@@ -1,5 +1,6 @@
 #include "api/setup.h"
 
+#include "base/cancel.h"
 #include "count/own.h"
 #include "run/list.h"
 #include "run/sets.h"
@@ -62,16 +63,15 @@ int ctr_api_run(ctr_api_work *work, void *context, struct counters_error *error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct ctr_error cause = {0};
-    int cancellation;
+    int cancellation = ctr_forbid_cancellation();
 
     pthread_once(&once, watch_forks);
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancellation);
     take_lock();
 
     bool is_done = run_with_escape(work, context, &cause);
     ctr_memory_escape = NULL;
     drop_lock();
-    pthread_setcancelstate(cancellation, NULL);
+    ctr_restore_cancellation(cancellation);
     return is_done ? 0
                    : ctr_api_fail(error, cause.is_usage || !cause.code ? EINVAL : cause.code, "%s",
                                   cause.message);
@@ -118,6 +118,14 @@ bool ctr_setup_make(struct ctr_setup *setup, const struct counters_options *opti
     return true;
 }
 
+bool ctr_api_open_witness(struct ctr_witness *witness, const struct ctr_counters *counters,
+                          struct ctr_error *error)
+{
+    return ctr_witness_open(witness, counters && counters->groups.count) ||
+           ctr_fail(error, errno, "cannot open a counter: %s%s", strerror(errno),
+                    errno == EMFILE ? "; raise ulimit -n" : "");
+}
+
 void ctr_setup_free(struct ctr_setup *setup)
 {
     ctr_session_free(&setup->session);
@@ -143,11 +151,13 @@ int counters_list(const char *event_dir, counters_visitor *visit, void *context,
                   struct counters_error *error)
 {
     struct listing listing = {.event_dir = event_dir};
+    int cancellation = ctr_forbid_cancellation();
     int result = ctr_api_run(collect_names, &listing, error);
 
     /* Outside the lock, so that the visitor can open what it is shown. */
     for (size_t i = 0; result == 0 && i < listing.names.count; i++)
         visit(context, listing.names.items[i].name, listing.names.items[i].description);
     ctr_setup_free(&listing.setup);
+    ctr_restore_cancellation(cancellation);
     return result;
 }

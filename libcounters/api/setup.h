@@ -1,6 +1,7 @@
 /* What the public functions share: their options made into a set, and their way in and out. */
 #pragma once
 
+#include "count/own.h"
 #include "count/plan.h"
 #include "counters.h"
 #include "run/session.h"
@@ -15,6 +16,9 @@ struct ctr_setup {
 /* It must be freed even if it fails. */
 bool ctr_setup_make(struct ctr_setup *setup, const struct counters_options *options);
 bool ctr_setup_open_catalog(struct ctr_setup *setup, const char *event_dir);
+/* For counters that the calling thread has just opened. */
+bool ctr_api_open_witness(struct ctr_witness *witness, const struct ctr_counters *counters,
+                          struct ctr_error *error);
 void ctr_setup_free(struct ctr_setup *setup);
 
 typedef bool ctr_api_work(void *context, struct ctr_error *error);

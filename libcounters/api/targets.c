@@ -40,10 +40,10 @@ static bool open_thread(struct counters *counters)
 {
     if (!open_one(counters, &(struct ctr_target){.cpu = -1}))
         return false;
-    if (!counters->setup.has_pages)
-        return true;
     CTR_RESERVE(&counters->setup.session.pool, counters->pages,
                 counters->opened.items[0]->plan->parts.count);
+    if (!counters->setup.has_pages)
+        return true;
     ctr_pages_map(counters->opened.items[0], counters->pages);
     find_shortcuts(counters);
     return true;
@@ -91,7 +91,7 @@ static bool open_process(struct counters *counters)
 static bool open_cgroup(struct counters *counters, const char *name)
 {
     struct ctr_session *session = &counters->setup.session;
-    ctr_cpus online = ctr_online_cpus(session->machine);
+    ctr_cpus online = counters->online = ctr_online_cpus(session->machine);
     int fd = ctr_cgroup_open(session->machine, name ? name : "(none)", &session->error);
 
     CTR_EACH (event, counters->setup.set->events)

@@ -1,5 +1,6 @@
 #include "count/own.h"
 
+#include "base/cancel.h"
 #include "count/starvation.h"
 
 #include <sys/mman.h>
@@ -74,18 +75,44 @@ static bool read_pages(struct ctr_counters *counters, const ctr_group *group, co
     return true;
 }
 
-bool ctr_counters_read_own(struct ctr_counters *counters, const ctr_page *pages)
+static bool is_any_on_pmu(const struct ctr_counters *counters, const ctr_page *pages)
 {
-    bool has_times = false;
+    for (size_t i = 0; i < counters->plan->parts.count; i++)
+        if (pages[i] && pages[i]->index)
+            return true;
+    return false;
+}
 
+/* From a group whose pages do not serve, to the last. */
+static bool read_rest(struct ctr_counters *counters, struct ctr_open_group *first,
+                      const ctr_page *pages, struct ctr_witness *witness)
+{
+    const struct ctr_member *member = first->members.items;
+
+    for (struct ctr_open_group *group = first;
+         group < counters->groups.items + counters->groups.count; group++)
+        if ((group == first || !read_pages(counters, &group->members, pages)) &&
+            !ctr_counters_read_group(counters, group))
+            return false;
+    while (member->part == CTR_HELPER)
+        member++;
+    if (counters->is_enabled && !is_any_on_pmu(counters, pages))
+        ctr_witness_follow(witness, counters->latest[member->part].enabled);
+    ctr_split_starved(counters);
+    return true;
+}
+
+bool ctr_counters_read_own(struct ctr_counters *counters, const ctr_page *pages,
+                           struct ctr_witness *witness)
+{
     CTR_EACH (group, counters->groups) {
         if (read_pages(counters, &group->members, pages))
             continue;
-        if (!ctr_counters_read_group(counters, group))
-            return false;
-        has_times = true;
+
+        int cancellation = ctr_forbid_cancellation();
+        bool is_read = read_rest(counters, group, pages, witness);
+        ctr_restore_cancellation(cancellation);
+        return is_read;
     }
-    if (has_times)
-        ctr_split_starved(counters);
     return true;
 }

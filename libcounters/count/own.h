@@ -6,6 +6,7 @@
 #pragma once
 
 #include "count/counters.h"
+#include "count/witness.h"
 
 typedef const volatile struct perf_event_mmap_page *ctr_page;
 
@@ -68,5 +69,6 @@ bool ctr_set_allow_own_reads(struct ctr_machine *machine, struct ctr_set *set);
 void ctr_pages_map(const struct ctr_counters *counters, ctr_page *pages);
 void ctr_pages_unmap(const struct ctr_counters *counters, ctr_page *pages);
 /* ctr_counters_read, with a system call only for the groups that need one. Others' times stand
- * still. */
-bool ctr_counters_read_own(struct ctr_counters *counters, const ctr_page *pages);
+ * still. It is no cancellation point. */
+bool ctr_counters_read_own(struct ctr_counters *counters, const ctr_page *pages,
+                           struct ctr_witness *witness);

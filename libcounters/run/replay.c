@@ -5,12 +5,35 @@
 #include "report/json_text.h"
 #include "report/reader.h"
 #include "run/sets.h"
+#include "view/ledger.h"
 
 struct replay {
     struct ctr_session *session;
     ctr_cpus cpus; /* those asked for now, or none */
+    struct ctr_ledger regions;
     bool has_those_cpus, has_failed;
 };
+
+/*
+ * A region's total with no members has its threads' seconds added up. When each was inside is not
+ * recorded, so they are taken to have been there together.
+ */
+static void time_regions(struct replay *replay, ctr_rows rows)
+{
+    CTR_EACH (each, rows) {
+        struct ctr_row *row = *each;
+        struct ctr_subject region = row->subject;
+
+        region.id[CTR_TID] = CTR_NONE;
+        if (row->type == CTR_REGION && row->set != CTR_NONE)
+            ctr_ledger_add_member(&replay->regions, &replay->session->run, row, &region);
+
+        const struct ctr_row *whole =
+            row->type == CTR_TOTAL && !row->members ? ctr_ledger_find(&replay->regions, row) : NULL;
+        if (whole)
+            row->span = whole->span;
+    }
+}
 
 static void pass_rows(void *context, ctr_rows rows)
 {
@@ -20,6 +43,8 @@ static void pass_rows(void *context, ctr_rows rows)
     /* The report adds these up afresh, so that they follow the options and survive a cut. */
     if (rows.items[0]->type == CTR_TOTAL && !session->run.is_of_tasks)
         return;
+    if (session->run.layout == CTR_LAYOUT_REGIONS)
+        time_regions(replay, rows);
     for (size_t i = 0; replay->cpus.count && !replay->has_those_cpus && i < rows.count; i++)
         replay->has_those_cpus = ctr_cpus_have(&replay->cpus, rows.items[i]->subject.id[CTR_CPU]);
     ctr_report_rows(session->report, rows);
@@ -96,7 +121,7 @@ static bool check_choices(const struct replay *replay)
 
 bool ctr_replay(struct ctr_session *session)
 {
-    struct replay replay = {.session = session};
+    struct replay replay = {.session = session, .regions.spans_whole = true};
     const struct ctr_visitor visitor = {&replay, pass_rows, pass_record, &replay.has_failed};
     struct ctr_ending ending = {.status = -1};
 
@@ -120,6 +145,7 @@ bool ctr_replay(struct ctr_session *session)
         ctr_say("%s was cut off: this is all up to its last whole line (line %zu, at %.3f s)",
                 session->options.input, ending.lines, ctr_seconds(ending.time));
     is_well = is_well && check_choices(&replay);
+    ctr_ledger_free(&replay.regions);
     ctr_reader_close(reader);
     return is_well;
 }

@@ -10,7 +10,8 @@ enum {
 struct account {
     struct ctr_row sum; /* first, so that a sum leads back here */
     bool is_used;
-    double spans;      /* of its members, added up */
+    double spans; /* of its members, added up */
+    int64_t longest;
     uint64_t sockets;  /* those whose readings are in the sum */
     int64_t *read_for; /* for each metric, how long it had readings */
     size_t absent_width;
@@ -70,6 +71,7 @@ static struct account *add_counts(struct ctr_ledger *ledger, const struct ctr_se
             sum->metrics[i] = NAN;
         sum->span = 0;
         account->spans = 0;
+        account->longest = 0;
         sum->members = 0;
         account->absent_width = 0;
         account->sockets = 0;
@@ -150,6 +152,10 @@ void ctr_ledger_add_member(struct ctr_ledger *ledger, const struct ctr_run *run,
     account->sum.members += members;
     account->spans += (double)row->span * members;
     account->sum.span = (int64_t)(account->spans / account->sum.members + 0.5);
+    account->longest = row->span > account->longest ? row->span : account->longest;
+    /* Spans that differ by less were only read a moment apart, and their mean is the truer. */
+    if (ledger->spans_whole && account->sum.span < account->longest - account->longest / 100)
+        account->sum.span = account->longest;
 }
 
 struct ctr_row *ctr_ledger_find(const struct ctr_ledger *ledger, const struct ctr_row *row)

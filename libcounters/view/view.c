@@ -194,7 +194,9 @@ ctr_rows ctr_view_totals(struct ctr_view *view, ctr_rows sums, bool is_whole)
     if (is_of_devices(run))
         by = is_whole ? CTR_BY_DEVICE : view->by;
     choose_rows(view, sums, is_whole);
+    view->groups.spans_whole = !run->display.mean || is_whole;
     add_up(view, by);
+    view->groups.spans_whole = false;
     evaluate(view, run->display.mean && !is_whole);
     CTR_EACH (row, view->shown)
         end = (*row)->time > end ? (*row)->time : end;

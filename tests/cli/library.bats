@@ -29,3 +29,10 @@ load common
     run -0 count page-fault,task-clock starved 0
     [[ $output =~ ^opened\ after\ [1-9][0-9]+\ failures$ ]]
 }
+
+@test "a replay gives a region's total the whole's time, where the threads' was added up" {
+    count task-clock region 1000 | jq -c 'if .type == "region" then .seconds = 2 | ., (.tid += 1 | .seconds = 1)
+        elif .type == "total" then del(.members) | .seconds = 3 else . end' >old
+    cputrack --replay old --format json --output out
+    holds out 'rows("total") | map(.seconds) == [2]'
+}

@@ -111,6 +111,10 @@ perf_rate() {
         $ns > 0 and (1.5 * $ns | between($before - 1e6; $after + 1e6))))'
 }
 
+@test "rdpmc: counters that prctl disabled for a while are missing" {
+    [[ $(grep -c ' missing ' own-toggled.out) == 2 ]]
+}
+
 @test "rdpmc: a long count stays exact beside a kernel event, and in a region" {
     holds own-mixed.out 'length == 200 and every(as_caused(.values[0])) and (map(.read_calls) | add | between(200; 210))'
     holds own-region.out 'rows("total") | every(is_exact("0xfe") and .counts["0xfe"] == 100 * 700000001)'

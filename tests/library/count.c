@@ -4,6 +4,7 @@
  * usage: count SPEC loop N      counts a loop of about N instructions; exactly N on arm64
  *        count SPEC region N    the same as a region, reported as JSON
  *        count SPEC reads N     counts N reads of the counters
+ *        count SPEC toggled N   a loop, while prctl has the counters disabled
  *        count SPEC faults N    counts N fresh pages, filled by the kernel
  *        count SPEC cgroup PATH counts a cgroup until standard input ends
  *        count SPEC starved N   opens again and again with no memory to spare
@@ -20,6 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -154,7 +156,8 @@ int main(int argc, char **argv)
     struct counters_error error;
 
     if (argc != 4)
-        errx(2, "usage: count SPEC loop|region|reads|faults|cgroup|starved|events|bursts VALUE");
+        errx(2, "usage: count SPEC loop|region|toggled|reads|faults|cgroup|starved|events|bursts "
+                "VALUE");
 
     char job = (char)(strcmp(argv[2], "region") == 0 ? 'g' : *argv[2]);
     struct counters_options options = {.spec = argv[1],
@@ -179,6 +182,11 @@ int main(int argc, char **argv)
         return read_rounds(counters, number);
     if (job == 'l')
         loop(number);
+    if (job == 't') {
+        prctl(PR_TASK_PERF_EVENTS_DISABLE);
+        loop(number);
+        prctl(PR_TASK_PERF_EVENTS_ENABLE);
+    }
     if (job == 'f')
         fill_pages((size_t)number);
     while (job == 'r' && number--)

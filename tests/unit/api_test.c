@@ -6,10 +6,12 @@
 #include <pthread.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/statvfs.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -341,6 +343,139 @@ static void regions_must_end_in_order(void **state)
     counters_regions_close(regions);
 }
 
+/* The region's total in the JSON report. */
+static json_t *total_of(struct counters_regions *regions)
+{
+    FILE *file = tmpfile();
+    char path[64];
+    json_t *row;
+
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fileno(file));
+    assert_int_equal(counters_regions_report(regions, "json", path, NULL), 0);
+    while ((row = json_loadf(file, JSON_DISABLE_EOF_CHECK, NULL)) &&
+           strcmp(json_string_value(json_object_get(row, "type")), "total") != 0)
+        json_decref(row);
+    fclose(file);
+    assert_non_null(row);
+    return row;
+}
+
+static double seconds_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+static pthread_barrier_t together;
+
+static void *stay_in_region(void *regions)
+{
+    counters_region_begin(regions, "a", NULL);
+    pthread_barrier_wait(&together);
+    usleep(20000);
+    counters_region_end(regions, "a", NULL);
+    return NULL;
+}
+
+static void a_total_has_the_time_that_any_thread_was_inside(void **state)
+{
+    struct counters_regions *regions = counters_regions_open(NULL, NULL);
+    pthread_t threads[THREADS];
+    double start = seconds_now();
+
+    (void)state;
+    pthread_barrier_init(&together, NULL, THREADS);
+    for (int wave = 0; wave < 3; wave++) {
+        for (size_t i = 0; i < THREADS; i++)
+            pthread_create(&threads[i], NULL, stay_in_region, regions);
+        for (size_t i = 0; i < THREADS; i++)
+            pthread_join(threads[i], NULL);
+    }
+
+    double whole = seconds_now() - start;
+    json_t *total = total_of(regions);
+    double seconds = json_number_value(json_object_get(total, "seconds"));
+    assert_true(seconds >= 0.06 && seconds <= whole);
+    json_decref(total);
+    counters_regions_close(regions);
+}
+
+static void *call_all_while_cancelled(void *has_finished)
+{
+    struct counters_value values[8];
+
+    pthread_cancel(pthread_self());
+
+    struct counters_regions *regions = counters_regions_open(NULL, NULL);
+    struct counters *counters =
+        counters_open(&(struct counters_options){.spec = "task-clock"}, NULL);
+    counters_start(counters, NULL);
+    counters_read(counters, values, 8, NULL);
+    counters_reset(counters, NULL);
+    counters_stop(counters, NULL);
+    counters_close(counters);
+    counters_region_begin(regions, "a", NULL);
+    counters_region_end(regions, "a", NULL);
+    counters_regions_report(regions, "json", "/dev/null", NULL);
+    counters_regions_close(regions);
+    *(bool *)has_finished = true;
+    pthread_testcancel();
+    return NULL;
+}
+
+static void no_call_is_a_cancellation_point(void **state)
+{
+    bool has_finished = false;
+    pthread_t thread;
+    void *result;
+
+    (void)state;
+    pthread_create(&thread, NULL, call_all_while_cancelled, &has_finished);
+    pthread_join(thread, &result);
+    assert_true(has_finished && result == PTHREAD_CANCELED);
+}
+
+static void counters_that_the_program_switched_are_missing(void **state)
+{
+    (void)state;
+    for (int variant = 0; variant < 8; variant++) {
+        struct counters *counters = started((struct counters_options){
+            .spec = "task-clock", .target = variant & 1 ? COUNTERS_PROCESS : COUNTERS_THREAD});
+        struct counters_value value;
+
+        if (strcmp(counters_event(counters, 0)->source, "perf") != 0) {
+            counters_close(counters);
+            skip(); /* rusage cannot be switched */
+        }
+        usleep(1000);
+        counters_read(counters, &value, 1, NULL);
+        assert_int_equal(value.quality, COUNTERS_EXACT);
+        prctl(PR_TASK_PERF_EVENTS_DISABLE);
+        touch(100);
+        if (variant & 2)
+            prctl(PR_TASK_PERF_EVENTS_ENABLE);
+        if (variant & 4)
+            counters_stop(counters, NULL);
+        counters_read(counters, &value, 1, NULL);
+        assert_int_equal(value.quality, COUNTERS_MISSING);
+        counters_close(counters);
+    }
+
+    struct counters_regions *regions =
+        counters_regions_open(&(struct counters_options){.spec = "task-clock"}, NULL);
+    counters_region_begin(regions, "a", NULL);
+    prctl(PR_TASK_PERF_EVENTS_DISABLE);
+    touch(100);
+    counters_region_end(regions, "a", NULL);
+
+    json_t *total = total_of(regions);
+    assert_true(json_is_null(json_object_get(json_object_get(total, "counts"), "task-clock")));
+    json_decref(total);
+    counters_regions_close(regions);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -355,6 +490,9 @@ int main(void)
         cmocka_unit_test(lists_events),
         cmocka_unit_test(regions_nest_in_many_threads),
         cmocka_unit_test(regions_must_end_in_order),
+        cmocka_unit_test(a_total_has_the_time_that_any_thread_was_inside),
+        cmocka_unit_test(no_call_is_a_cancellation_point),
+        cmocka_unit_test(counters_that_the_program_switched_are_missing),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -46,6 +46,7 @@ try library-uncore count uncore_imc_0/cas_count_read/ loop 2
 record cpus-uncore cpustat -c uncore_imc_0/cas_count_read/ 0.1 1
 
 try own count 0xfe,0xfe events 100
+try own-toggled count 0xfe,cycles toggled 1000
 try own-mixed count 0xfe,page-faults events 100
 try own-region count 0xfe bursts 100
 try own-shared count 0xfe,0xfe,0xfe,0xfe,0xfe,0xfe events 40

@@ -1,0 +1,17 @@
+/* A thread that is cancelled in the library would leave a lock held, or a job half done. */
+#pragma once
+
+#include <pthread.h>
+
+static inline int ctr_forbid_cancellation(void)
+{
+    int state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+    return state;
+}
+
+static inline void ctr_restore_cancellation(int state)
+{
+    pthread_setcancelstate(state, NULL);
+}
