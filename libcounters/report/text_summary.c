@@ -105,7 +105,9 @@ static int compare_costs(const void *a, const void *b)
 {
     const struct node *left = a, *right = b;
 
-    return left->cpu != right->cpu ? left->cpu < right->cpu ? 1 : -1 : compare_programs(a, b);
+    double first = isnan(left->cpu) ? 0 : left->cpu, second = isnan(right->cpu) ? 0 : right->cpu;
+
+    return first != second ? first < second ? 1 : -1 : compare_programs(a, b);
 }
 
 static void gather(struct summary *summary, const json_t *records)
@@ -128,7 +130,7 @@ static void gather(struct summary *summary, const json_t *records)
         CTR_APPEND(&summary->pool, summary->processes) =
             (struct node){.record = record,
                           .runs = 1,
-                          .cpu = ctr_json_number(record, "cpu_seconds", 0),
+                          .cpu = ctr_json_number(record, "cpu_seconds", NAN),
                           .counts = counts};
     }
 }
@@ -222,7 +224,7 @@ static void add_programs(struct summary *summary)
     CTR_EACH (process, summary->processes) {
         struct node *last = programs.count ? &programs.items[programs.count - 1] : NULL;
 
-        cpu += process->cpu;
+        cpu += isnan(process->cpu) ? 0 : process->cpu;
         if (!last || compare_programs(last, process) != 0) {
             CTR_APPEND(&summary->pool, programs) = *process;
             continue;

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "track/attach.h"
-#include "track/tracer.h"
+#include "track/untraced.h"
 
 #include <sched.h>
 #include <sys/syscall.h>
@@ -20,6 +20,10 @@ enum {
 };
 
 #define LINGER (30 * CTR_MICROSECOND)
+/* A creator that is killed in its clone never announces the child. */
+#define LONGEST_HOLD CTR_SECOND
+
+static bool serve(struct ctr_follower *follower, pid_t tid);
 
 static bool is_thread_of(pid_t pid, pid_t tid)
 {
@@ -52,29 +56,88 @@ static struct ctr_task *meet(struct ctr_follower *follower, pid_t tid, int64_t n
 {
     struct ctr_task *task = ctr_tasks_find(&follower->tasks, tid);
 
-    return task ? task : ctr_tasks_add(&follower->tasks, tid, process_of(follower, tid), now);
+    if (task && task->is_untraced)
+        ctr_task_finished(&follower->tasks, task, 0, now); /* its id is in use again */
+    else if (task)
+        return task;
+    return ctr_tasks_add(&follower->tasks, tid, process_of(follower, tid), now);
+}
+
+static void start_task(struct ctr_follower *follower, struct ctr_task *task, int64_t now)
+{
+    task->taken.figures[CTR_SWITCHES] = 1; /* its first stop */
+    ctr_task_open(&follower->tasks, task, false);
+    ctr_meter_enable(follower->job, &task->meter);
+    ctr_task_started(&follower->tasks, task, task->tid != task->process->pid, now);
+}
+
+void ctr_follower_release_held(struct ctr_follower *follower, int64_t before)
+{
+    size_t kept = 0;
+
+    CTR_EACH (tid, follower->held) {
+        struct ctr_task *task = ctr_tasks_find(&follower->tasks, *tid);
+
+        if (!task || !task->first_stop.tid)
+            continue;
+        if (!task->is_announced && task->born_at >= before) {
+            follower->held.items[kept++] = *tid;
+            continue;
+        }
+        start_task(follower, task, ctr_now());
+        ctr_trace_resume(&task->first_stop, false);
+        task->first_stop.tid = 0;
+    }
+    follower->held.count = kept;
+}
+
+/* Waits a moment, so that it is known whether the creator's counters have seen that stop. */
+static struct ctr_task *await_first_stop(struct ctr_follower *follower, pid_t tid, int64_t now)
+{
+    struct ctr_task *child;
+
+    while ((child = ctr_tasks_find(&follower->tasks, tid)) && !child->first_stop.tid &&
+           !child->meter.counters && ctr_now() < now + CTR_MILLISECOND)
+        if (!serve(follower, tid))
+            sched_yield();
+    return child;
 }
 
 static void on_clone(struct ctr_follower *follower, struct ctr_task *parent, pid_t tid, int64_t now)
 {
-    struct ctr_task *child = ctr_tasks_find(&follower->tasks, tid);
+    struct ctr_tasks *tasks = &follower->tasks;
 
     follower->last_parent = parent->process->pid;
     follower->last_creator = parent->tid;
     follower->last_born = tid;
+
+    struct ctr_task *child = ctr_trace_is_ours(tid) ? meet(follower, tid, now) : NULL;
     if (child && child->process != parent->process && !child->process->parent)
-        ctr_task_forked(&follower->tasks, parent, child->process, now);
-    if (!child && !is_thread_of(parent->process->pid, tid) && ctr_trace_is_ours(tid))
-        ctr_task_forked(&follower->tasks, parent,
-                        ctr_tasks_add(&follower->tasks, tid, NULL, now)->process, now);
+        ctr_task_forked(tasks, parent, child->process, now);
+    if (!tasks->inherits)
+        return;
+    ctr_untraced_adopt(tasks, parent, now);
+    child = await_first_stop(follower, tid, now);
+    ctr_task_renew(tasks, parent, false);
+    if (!child)
+        return;
+    parent->meter.untaken_switches += child->first_stop.tid && !follower->job->needs_usage;
+    child->is_announced = true;
+    ctr_follower_release_held(follower, 0);
 }
 
-static void on_first_stop(struct ctr_follower *follower, struct ctr_task *task, int64_t now)
+/* False if it is held. */
+static bool on_first_stop(struct ctr_follower *follower, struct ctr_task *task,
+                          const struct ctr_trace_event *event, int64_t now)
 {
-    task->taken.figures[CTR_SWITCHES] = 1; /* this stop */
-    ctr_task_open(&follower->tasks, task, false);
-    ctr_meter_enable(follower->job, &task->meter);
-    ctr_task_started(&follower->tasks, task, task->tid != task->process->pid, now);
+    if (task->is_announced || !follower->tasks.inherits) {
+        start_task(follower, task, now);
+        return true;
+    }
+    ctr_trace_hold(task->tid);
+    task->first_stop = *event;
+    CTR_APPEND(&follower->job->session->pool, follower->held) = task->tid;
+    return false;
 }
 
 /* Any thread that does an exec takes over the process's id, and the thread that had it just
@@ -97,23 +160,25 @@ static struct ctr_task *on_exec(struct ctr_follower *follower, struct ctr_task *
         task->taken = ctr_usage_from_rusage(&follower->job->command.before_exec.usage);
         task->meter.untaken_switches = 0;
         task->earlier_wait = follower->job->command.before_exec.wait;
-        task->process->earlier_cpu_time = (int64_t)task->taken.figures[CTR_CPU_TIME];
+        task->process->earlier = task->taken;
+    } else {
+        ctr_untraced_adopt(&follower->tasks, task, now);
     }
+    task->meter.may_run = false;
     ctr_task_execed(&follower->tasks, task, follower->awaits_exec, now);
     follower->awaits_exec = false;
     return task;
 }
 
-static void on_stop(struct ctr_follower *follower, const struct ctr_trace_event *event)
+/* False if the task is to stay in its stop. */
+static bool on_stop(struct ctr_follower *follower, const struct ctr_trace_event *event)
 {
     int64_t now = ctr_now();
     struct ctr_task *task = meet(follower, event->tid, now);
 
     follower->job->own_switches += event->kind != CTR_TRACE_STOPPED;
-    if (!task->meter.counters && event->kind != CTR_TRACE_EXECED) {
-        on_first_stop(follower, task, now);
-        return;
-    }
+    if (!task->meter.counters && event->kind != CTR_TRACE_EXECED)
+        return on_first_stop(follower, task, event, now);
     if (event->kind == CTR_TRACE_CLONED)
         on_clone(follower, task, event->other, now);
     if (event->kind == CTR_TRACE_EXECED)
@@ -122,17 +187,23 @@ static void on_stop(struct ctr_follower *follower, const struct ctr_trace_event 
         follower->has_stopped |= event->tid == follower->job->pid;
     else
         task->meter.untaken_switches++;
+    return true;
 }
 
 static void on_end(struct ctr_follower *follower, const struct ctr_trace_event *event)
 {
     struct ctr_job *job = follower->job;
-    struct ctr_task *task = ctr_tasks_find(&follower->tasks, event->tid);
+    int64_t now = ctr_now();
 
+    ctr_untraced_retire(&follower->tasks, now);
+
+    struct ctr_task *task = ctr_tasks_find(&follower->tasks, event->tid);
+    if (task && task->tid != task->process->pid)
+        ctr_untraced_adopt(&follower->tasks, task, now);
     if (task && follower->awaits_exec)
         ctr_tasks_drop(&follower->tasks, task); /* it never became the command */
     else if (task)
-        ctr_task_finished(&follower->tasks, task, event->status, ctr_now());
+        ctr_task_finished(&follower->tasks, task, event->status, now);
     follower->has_ended |= event->tid == job->pid || (!job->argv && !follower->tasks.count);
 }
 
@@ -146,13 +217,13 @@ static bool serve(struct ctr_follower *follower, pid_t tid)
         return false;
     if (event.kind == CTR_TRACE_ENDED)
         on_end(follower, &event);
-    else if (!follower->is_finished)
-        on_stop(follower, &event);
+    else if (!follower->is_finished && !on_stop(follower, &event))
+        return true;
     if (event.kind == CTR_TRACE_ENDED && event.tid == job->pid && job->argv)
         ctr_job_reap(job);
     else
         ctr_trace_resume(&event, follower->is_finished);
-    if (event.kind == CTR_TRACE_PAUSED || follower->is_finished)
+    if (event.kind == CTR_TRACE_PAUSED || event.kind == CTR_TRACE_CLONED || follower->is_finished)
         ctr_tasks_tidy(&follower->tasks);
     return true;
 }
@@ -276,6 +347,10 @@ bool ctr_follower_attend(void *self, pid_t child, bool *has_ended)
     }
     sweep(follower);
     linger(follower);
+    if (follower->held.count)
+        ctr_follower_release_held(follower, ctr_now() - LONGEST_HOLD);
+    if (follower->held.count && !follower->attend_at)
+        follower->attend_at = ctr_now() + LONGEST_HOLD;
     /* Once counting is over, tasks are let go as they stop, and we see no more of it. */
     if ((follower->has_stopped || follower->is_finished) && follower->job->argv)
         stop_with_command(follower);
@@ -292,6 +367,7 @@ bool ctr_follower_seize_command(struct ctr_follower *follower)
     sigprocmask(SIG_BLOCK, &signals, NULL);
     if (!ctr_trace_seize(job->pid))
         return ctr_explain_trace_refusal(job->pid, errno, &job->session->error);
+    ctr_untraced_watch(&follower->tasks);
     return ctr_task_open(&follower->tasks, ctr_tasks_add(&follower->tasks, job->pid, NULL, 0),
                          true) ||
            ctr_explain_thread_failure(job, 1);

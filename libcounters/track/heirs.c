@@ -44,21 +44,25 @@ bool ctr_thread_exists(pid_t pid, pid_t tid)
     return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno == EPERM;
 }
 
-bool ctr_has_only_threads(pid_t pid, ctr_pids tids)
+size_t ctr_thread_count(pid_t pid)
 {
     struct stat directory;
-    size_t existing = 0;
     char path[32];
 
     snprintf(path, sizeof path, "/proc/%d/task", pid);
-    if (stat(path, &directory) != 0)
-        return true;
-    if (directory.st_nlink > tids.count + DOT_ENTRIES)
+    return stat(path, &directory) == 0 ? directory.st_nlink - DOT_ENTRIES : 0;
+}
+
+bool ctr_has_only_threads(pid_t pid, ctr_pids tids)
+{
+    size_t count = ctr_thread_count(pid), existing = 0;
+
+    if (count > tids.count)
         return false;
     /* The youngest first, as they are the likeliest to end meanwhile. */
     for (size_t i = tids.count; i-- > 0;)
         existing += ctr_thread_exists(pid, tids.items[i]);
-    return existing + DOT_ENTRIES >= directory.st_nlink;
+    return existing >= count;
 }
 
 static size_t ring_size(void)

@@ -1,8 +1,13 @@
 #include "track/meter.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
-static bool open_counters(struct ctr_job *job, struct ctr_meter *meter,
+enum {
+    OPEN_TRIES = 16
+};
+
+static bool open_each_set(struct ctr_job *job, struct ctr_meter *meter,
                           const struct ctr_target *target)
 {
     struct ctr_session *session = job->session;
@@ -25,6 +30,38 @@ static bool open_counters(struct ctr_job *job, struct ctr_meter *meter,
     return true;
 }
 
+static void close_counters(const struct ctr_job *job, struct ctr_meter *meter)
+{
+    CTR_EACH_SET (set, job) {
+        ctr_counters_close(meter->counters[set]);
+        meter->counters[set] = NULL;
+    }
+}
+
+/* A task that was born between two members of a group makes it unreadable. */
+static bool is_torn(const struct ctr_job *job, const struct ctr_meter *meter)
+{
+    struct ctr_group_reading reading;
+
+    CTR_EACH_SET (set, job)
+        CTR_EACH (group, meter->counters[set]->groups)
+            if (group->members.count > 1 && read(group->fds[0], &reading, sizeof reading) < 0)
+                return true;
+    return false;
+}
+
+static bool open_counters(struct ctr_job *job, struct ctr_meter *meter,
+                          const struct ctr_target *target)
+{
+    for (int tries = meter->may_run && target->inherits ? OPEN_TRIES : 1;;
+         close_counters(job, meter)) {
+        bool is_open = open_each_set(job, meter, target);
+
+        if (!--tries || (is_open ? !is_torn(job, meter) : job->session->error.code != EINVAL))
+            return is_open;
+    }
+}
+
 bool ctr_meter_open(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target,
                     int64_t now)
 {
@@ -33,18 +70,11 @@ bool ctr_meter_open(struct ctr_job *job, struct ctr_meter *meter, const struct c
     *meter = (struct ctr_meter){.kept = ctr_tally_new(job),
                                 .counters = calloc(sets, sizeof(void *)),
                                 .own_switches = calloc(sets, sizeof(uint64_t)),
-                                .taken_at = now};
+                                .taken_at = now,
+                                .may_run = meter->may_run};
     if (!meter->counters || !meter->own_switches)
         ctr_out_of_memory();
     return open_counters(job, meter, target);
-}
-
-static void close_counters(const struct ctr_job *job, struct ctr_meter *meter)
-{
-    CTR_EACH_SET (set, job) {
-        ctr_counters_close(meter->counters[set]);
-        meter->counters[set] = NULL;
-    }
 }
 
 static void add_counts(const struct ctr_job *job, size_t set, struct ctr_count *sums,
@@ -72,7 +102,8 @@ static void keep_counts(struct ctr_job *job, struct ctr_meter *meter, size_t set
     add_counts(job, set, meter->untaken.counts + job->first_count[set], counts);
 }
 
-bool ctr_meter_reopen(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target)
+static bool replace(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target,
+                    bool may_keep)
 {
     struct ctr_counters *old[CTR_SET_LIMIT];
     const char *lost = meter->lost;
@@ -83,6 +114,12 @@ bool ctr_meter_reopen(struct ctr_job *job, struct ctr_meter *meter, const struct
     }
 
     bool is_open = open_counters(job, meter, target);
+    if (!is_open && may_keep) {
+        close_counters(job, meter);
+        CTR_EACH_SET (set, job)
+            meter->counters[set] = old[set];
+        return false;
+    }
     CTR_EACH_SET (set, job) {
         bool is_read = old[set] && ctr_counters_read(old[set]);
 
@@ -94,6 +131,16 @@ bool ctr_meter_reopen(struct ctr_job *job, struct ctr_meter *meter, const struct
         ctr_counters_close(old[set]);
     }
     return is_open;
+}
+
+bool ctr_meter_reopen(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target)
+{
+    return replace(job, meter, target, false);
+}
+
+bool ctr_meter_renew(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target)
+{
+    return replace(job, meter, target, true);
 }
 
 void ctr_meter_close(const struct ctr_job *job, struct ctr_meter *meter)

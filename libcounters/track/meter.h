@@ -13,6 +13,7 @@ struct ctr_meter {
     uint64_t *own_switches;    /* for each set: context switches that we caused */
     uint64_t untaken_switches; /* those since the last tick */
     int64_t taken_at;
+    bool may_run; /* its thread is not held while counters are opened; set before the open */
 };
 
 /* False, with the session's error, if the counters could not be opened. It must still be closed. */
@@ -26,6 +27,8 @@ static inline bool ctr_says_thread_ended(const struct ctr_error *error)
 /* Keeps the counts so far, and goes on with new counters. */
 bool ctr_meter_reopen(struct ctr_job *job, struct ctr_meter *meter,
                       const struct ctr_target *target);
+/* The same, but if no new ones can be had, the old ones stay. */
+bool ctr_meter_renew(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target);
 void ctr_meter_close(const struct ctr_job *job, struct ctr_meter *meter);
 
 /* Enables the sets whose turn it is, and disables the others. */

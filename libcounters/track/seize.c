@@ -31,6 +31,7 @@ static bool seize_threads(struct ctr_tasks *tasks, ctr_pids tids, struct ctr_pro
         }
         struct ctr_task *task = ctr_tasks_add(tasks, *tid, *process, 0);
         *process = task->process;
+        task->is_announced = task->meter.may_run = true;
         task->process->pid = job->pid;
         CTR_APPEND(&job->session->pool, *seized) = *tid;
         if (!ctr_task_open(tasks, task, false))

@@ -5,23 +5,42 @@
 #include "machine/pids.h"
 #include "report/json_text.h"
 #include "run/facts.h"
+#include "track/untraced.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+static struct ctr_target target_of(const struct ctr_tasks *tasks, const struct ctr_task *task)
+{
+    return (struct ctr_target){.pid = task->tid, .cpu = -1, .inherits = tasks->inherits};
+}
 
 bool ctr_task_open(struct ctr_tasks *tasks, struct ctr_task *task, bool starts_on_exec)
 {
     struct ctr_job *job = tasks->job;
-    bool is_open = ctr_meter_open(
-        job, &task->meter,
-        &(struct ctr_target){.pid = task->tid, .cpu = -1, .starts_on_exec = starts_on_exec},
-        task->born_at);
+    struct ctr_target target = target_of(tasks, task);
 
+    target.starts_on_exec = starts_on_exec;
+
+    bool is_open = ctr_meter_open(job, &task->meter, &target, task->born_at);
     if (!is_open && ctr_says_thread_ended(&job->session->error)) {
         ctr_meter_close(job, &task->meter);
         return true;
     }
     tasks->lacked_descriptors |= !is_open && job->session->error.code == EMFILE;
     return is_open;
+}
+
+void ctr_task_renew(struct ctr_tasks *tasks, struct ctr_task *task, bool may_run)
+{
+    struct ctr_job *job = tasks->job;
+    struct ctr_target target = target_of(tasks, task);
+
+    task->meter.may_run = may_run;
+    if (ctr_meter_renew(job, &task->meter, &target))
+        ctr_meter_enable(job, &task->meter);
+    else
+        tasks->lacked_descriptors |= job->session->error.code == EMFILE;
 }
 
 static void read_name(const struct ctr_tasks *tasks, struct ctr_task *task)
@@ -101,7 +120,7 @@ static struct ctr_usage read_task(struct ctr_job *job, struct ctr_task *task)
 {
     struct ctr_usage usage = task->taken;
 
-    if (job->needs_usage &&
+    if (job->needs_usage && !task->is_untraced &&
         (task->has_lost_id ||
          !ctr_usage_of_thread(job->session->machine, task->process->pid, task->tid, &usage)))
         for (size_t i = 0; i < CTR_USAGE_FIGURES; i++)
@@ -119,7 +138,8 @@ static void take(struct ctr_tasks *tasks, struct ctr_task *task, struct ctr_usag
 
     usage = ctr_usage_take(&task->taken, &usage);
     ctr_tally_clear(job, &tasks->scratch);
-    ctr_meter_take(job, &task->meter, job->needs_usage ? &usage : NULL, now, &tasks->scratch);
+    ctr_meter_take(job, &task->meter, job->needs_usage && !task->is_untraced ? &usage : NULL, now,
+                   &tasks->scratch);
 }
 
 void ctr_task_tick(struct ctr_tasks *tasks, struct ctr_task *task, int64_t now)
@@ -147,9 +167,10 @@ void ctr_task_execed(struct ctr_tasks *tasks, struct ctr_task *task, bool is_fir
 {
     struct ctr_job *job = tasks->job;
     struct ctr_session *session = job->session;
+    struct ctr_target target = target_of(tasks, task);
 
     /* The kernel may have dropped the counters, and does not say. */
-    if (!ctr_meter_reopen(job, &task->meter, &(struct ctr_target){.pid = task->tid, .cpu = -1}))
+    if (!ctr_meter_reopen(job, &task->meter, &target))
         tasks->lacked_descriptors |= session->error.code == EMFILE;
     ctr_meter_enable(job, &task->meter);
     read_name(tasks, task);
@@ -170,19 +191,23 @@ static void describe_process(const struct ctr_tasks *tasks, const struct ctr_tas
 {
     const struct ctr_job *job = tasks->job;
     const struct ctr_process *process = last->process;
-    int64_t cpu_time = ctr_cpu_time_of(process->pid) - process->earlier_cpu_time;
+    int64_t cpu_time = ctr_cpu_time_of(process->pid),
+            earlier = (int64_t)process->earlier.figures[CTR_CPU_TIME];
     json_t *counts = json_object();
     json_t *record = json_pack(
-        "{ss si sI sI so so sf sf sf so}", "type", "process", "pid", process->pid, "order",
+        "{ss si sI sI so so sf sf so so}", "type", "process", "pid", process->pid, "order",
         (json_int_t)process->order, "parent_order", (json_int_t)process->parent_order, "name",
         ctr_json_string(last->name), "args",
         ctr_json_string(process->args ? process->args : last->name), "time",
         ctr_seconds(now - job->session->start), "real_seconds", ctr_seconds(now - process->born_at),
-        "cpu_seconds", ctr_seconds(cpu_time > 0 ? cpu_time : 0), "counts", counts);
+        "cpu_seconds",
+        ctr_json_real(cpu_time < 0 ? NAN
+                                   : ctr_seconds(cpu_time > earlier ? cpu_time - earlier : 0)),
+        "counts", counts);
 
     if (process->parent)
         json_object_set_new(record, "ppid", json_integer(process->parent));
-    if (status != CTR_NONE)
+    if (status != CTR_NONE && !last->is_untraced)
         json_object_set_new(record, "status", json_integer(status));
     /* Counts that are not the whole truth have their caveats in the rows, and none here. */
     CTR_EACH_SET (set, job) {
@@ -222,7 +247,11 @@ static void finish_thread(struct ctr_tasks *tasks, struct ctr_task *task, bool h
         read_name(tasks, task);
     add_wait(tasks, task);
     ctr_tally_clear(job, &tasks->scratch);
-    ctr_meter_add_total(job, &task->meter, &tasks->scratch);
+    tasks->counted += ctr_meter_add_total(job, &task->meter, &tasks->scratch);
+    ctr_pooled_add(job, &task->process->pooled, &task->meter);
+    ctr_pooled_add(job, &tasks->pooled, &task->meter);
+    ctr_usage_add(&task->process->seen, &task->taken);
+    ctr_usage_add(&tasks->seen, &task->taken);
     for (int exits = !job->request->is_verbose && has_ended; exits <= has_ended; exits++) {
         struct ctr_row model = model_of(tasks, task, exits ? CTR_LWP_EXIT : CTR_FINI_LWP, now);
 
@@ -241,6 +270,10 @@ void ctr_task_finished(struct ctr_tasks *tasks, struct ctr_task *task, int statu
         finish_thread(tasks, task, status != CTR_NONE, now);
     else
         read_name(tasks, task);
+    if (process->threads == 1)
+        ctr_pooled_scale(job, &process->pooled, &process->ended);
+    if (process->threads == 1 && job->needs_usage)
+        ctr_untraced_add_usage(tasks, process, status != CTR_NONE);
     if (process->threads == 1 && status != CTR_NONE && !tasks->lacked_descriptors) {
         struct ctr_row model = model_of(tasks, task, CTR_EXIT, now);
 

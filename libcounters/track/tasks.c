@@ -1,7 +1,10 @@
 #include "track/tasks.h"
 
+#include "count/topdown.h"
+
 #include <search.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 static int compare_tasks(const void *a, const void *b)
 {
@@ -15,11 +18,27 @@ static void *allocated(void *memory)
     return memory;
 }
 
+/* Top-down metrics are kept sound by a timer, which inherited counters cannot have. */
+static bool can_inherit(const struct ctr_job *job)
+{
+    bool has_counters = false;
+
+    CTR_EACH_SET (set, job) {
+        CTR_EACH (group, job->plans[set]->groups) {
+            if (ctr_has_topdown_metrics(group))
+                return false;
+            has_counters = true;
+        }
+    }
+    return has_counters;
+}
+
 void ctr_tasks_init(struct ctr_tasks *tasks, struct ctr_job *job)
 {
     const struct ctr_display *display = &job->session->options.display;
 
-    *tasks = (struct ctr_tasks){.job = job, .scratch = ctr_tally_new(job)};
+    *tasks =
+        (struct ctr_tasks){.job = job, .inherits = can_inherit(job), .scratch = ctr_tally_new(job)};
     tasks->describes_processes = display->with_summary || ctr_session_shows_facts(job->session);
     tasks->needs_names = display->with_names || tasks->describes_processes;
 }
@@ -61,6 +80,7 @@ struct ctr_task *ctr_tasks_add(struct ctr_tasks *tasks, pid_t tid, struct ctr_pr
             process->ended.spans[set] = -ctr_job_turn_time(tasks->job, set, now);
     }
     process->threads++;
+    tasks->starts++;
     task->tid = tid;
     task->process = process;
     task->born_at = now;
@@ -88,12 +108,14 @@ void ctr_tasks_drop(struct ctr_tasks *tasks, struct ctr_task *task)
 
     tdelete(task, &tasks->tree, compare_tasks);
     tasks->count--;
+    tasks->untraced -= task->is_untraced;
     ctr_tasks_tidy(tasks);
     tasks->retired = task->meter;
     free(task);
     if (--process->threads)
         return;
     free(process->ended.counts);
+    free(process->pooled.readings);
     free(process->args);
     free(process);
 }
@@ -105,4 +127,7 @@ void ctr_tasks_free(struct ctr_tasks *tasks)
         ctr_tasks_drop(tasks, *task);
     ctr_tasks_tidy(tasks);
     free(tasks->scratch.counts);
+    free(tasks->pooled.readings);
+    if (tasks->clock_fd > 0)
+        close(tasks->clock_fd);
 }

@@ -2,16 +2,19 @@
 #pragma once
 
 #include "run/pace.h"
-#include "track/meter.h"
+#include "track/pooled.h"
+#include "track/tracer.h"
 
 struct ctr_process {
     pid_t pid, parent;
     long order, parent_order; /* of birth; ids can be used again */
     size_t threads;
     int64_t born_at;
-    int64_t earlier_cpu_time; /* from before counting began */
-    struct ctr_tally ended;   /* its threads that have; its spans start at minus the job's so far */
-    char *args;               /* or NULL */
+    struct ctr_usage earlier; /* from before counting began */
+    struct ctr_usage seen;    /* by the threads that have ended, in all their lives */
+    struct ctr_pooled pooled;
+    struct ctr_tally ended; /* its threads that have; its spans start at minus the job's so far */
+    char *args;             /* or NULL */
 };
 
 struct ctr_task {
@@ -20,16 +23,25 @@ struct ctr_task {
     struct ctr_meter meter; /* zeroed until its first stop */
     struct ctr_usage taken;
     int64_t born_at;
-    int64_t earlier_wait; /* on run queues, before counting began */
-    bool has_lost_id;     /* to another thread that did an exec */
+    int64_t earlier_wait;              /* on run queues, before counting began */
+    bool is_untraced;                  /* see untraced.h */
+    bool is_announced;                 /* by its creator, whose counters it no longer has */
+    struct ctr_trace_event first_stop; /* at which it is held until then; or zeroed */
+    bool has_lost_id;                  /* to another thread that did an exec */
     char name[CTR_THREAD_NAME_SIZE];
 };
 
 struct ctr_tasks {
     struct ctr_job *job;
     void *tree;
-    size_t count, most;
-    long births;
+    size_t count, most, untraced;
+    long births, starts; /* of processes; of all tasks */
+    bool inherits;
+    uint64_t attached_at; /* in clock ticks since boot; 0 with a command */
+    int clock_fd;
+    int64_t counted; /* how long the finished tasks ran with counters */
+    struct ctr_usage seen;
+    struct ctr_pooled pooled;
     bool needs_names, describes_processes;
     bool lacked_descriptors;
     struct ctr_meter retired; /* of the last task dropped */
@@ -57,6 +69,8 @@ void ctr_tasks_free(struct ctr_tasks *tasks);
 /* Opens its counters, disabled. False, with the session's error, if they are refused. A thread that
  * has ended meanwhile gets no meter, and so no rows. */
 bool ctr_task_open(struct ctr_tasks *tasks, struct ctr_task *task, bool starts_on_exec);
+/* Gives it new counters, so that no other task has a copy of them. */
+void ctr_task_renew(struct ctr_tasks *tasks, struct ctr_task *task, bool may_run);
 /* Each of these reports its rows, but for a tick, whose rows wait in the batch. */
 void ctr_task_started(struct ctr_tasks *tasks, struct ctr_task *task, bool is_new_thread,
                       int64_t now);

@@ -1,9 +1,10 @@
 /* A program counted thread by thread: its start, its ticks and its end. */
 #include "track/attach.h"
 #include "track/follower.h"
-#include "track/tracer.h"
+#include "track/untraced.h"
 
 #include <sched.h>
+#include <unistd.h>
 
 static void start(struct ctr_follower *follower, int64_t now)
 {
@@ -21,13 +22,19 @@ static void start(struct ctr_follower *follower, int64_t now)
             task->process->ended.spans[set] = 0;
         if (job->argv)
             continue;
-        if (listed == follower->tasks.listed.items)
-            task->process->earlier_cpu_time = ctr_cpu_time_of(job->pid);
+        /* A thread that was born during the attach may have inherited these as well. */
+        if (follower->tasks.inherits && follower->tasks.count > 1 && task->meter.counters)
+            ctr_task_renew(&follower->tasks, task, true);
         ctr_meter_enable(job, &task->meter);
         if (job->needs_usage)
             ctr_usage_of_thread(job->session->machine, job->pid, task->tid, &task->taken);
         ctr_task_started(&follower->tasks, task, false, now);
     }
+    if (job->argv || !follower->tasks.count)
+        return;
+    follower->tasks.attached_at =
+        (uint64_t)(ctr_clock(CLOCK_BOOTTIME) / (CTR_SECOND / sysconf(_SC_CLK_TCK)));
+    ctr_untraced_start_usage(&follower->tasks, follower->tasks.listed.items[0]->process);
 }
 
 static void end_turn(struct ctr_job *job, int64_t now)
@@ -47,6 +54,7 @@ static bool tick(void *self, enum ctr_tick tick, int64_t now)
         start(follower, now);
     if (tick == CTR_TICK_DISCARD || follower->awaits_exec)
         return true;
+    ctr_untraced_retire(&follower->tasks, now);
     ctr_tasks_list(&follower->tasks);
     CTR_EACH (task, follower->tasks.listed) {
         if (!(*task)->meter.counters)
@@ -66,8 +74,13 @@ static bool finish(void *self, bool is_well, int64_t now)
     struct ctr_follower *follower = self;
     struct ctr_job *job = follower->job;
 
-    bool has_survivors = is_well && job->argv && follower->has_ended && follower->tasks.count;
+    int64_t time = ctr_untraced_time(&follower->tasks);
 
+    ctr_follower_release_held(follower, INT64_MAX);
+    if (is_well)
+        ctr_untraced_retire(&follower->tasks, now);
+
+    bool has_survivors = is_well && job->argv && follower->has_ended && follower->tasks.count;
     ctr_tasks_list(&follower->tasks);
     /* Last to first, so that a process is described by its first thread. */
     for (size_t i = follower->tasks.listed.count; i-- > 0;) {
@@ -79,6 +92,8 @@ static bool finish(void *self, bool is_well, int64_t now)
         else
             ctr_tasks_drop(&follower->tasks, follower->tasks.listed.items[i]);
     }
+    ctr_pooled_scale(job, &follower->tasks.pooled, &job->total);
+    ctr_untraced_check(&follower->tasks, time);
     if (has_survivors)
         ctr_job_note_survivors(job, true);
     /* The summary is of the command's whole life, and the threads' waits end here. */

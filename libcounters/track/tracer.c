@@ -44,6 +44,11 @@ static enum ctr_trace_kind kind_of_stop(int cause, int signal)
     }
 }
 
+void ctr_trace_hold(pid_t tid)
+{
+    waitid(P_PID, (id_t)tid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+}
+
 bool ctr_trace_next(pid_t tid, struct ctr_trace_event *event)
 {
     siginfo_t child = {0};
@@ -63,7 +68,7 @@ bool ctr_trace_next(pid_t tid, struct ctr_trace_event *event)
     /* The kernel takes no request for a task that has changed its id until its stop is collected.
      */
     if (cause == PTRACE_EVENT_EXEC)
-        waitid(P_PID, (id_t)child.si_pid, &(siginfo_t){0}, WSTOPPED | WNOHANG | __WALL);
+        ctr_trace_hold(child.si_pid);
     /* This also waits until the task is off its CPU, so new counters cannot see this switch. */
     if (cause)
         request(PTRACE_GETEVENTMSG, child.si_pid, (unsigned long)&other);

@@ -32,6 +32,8 @@ void ctr_trace_interrupt(pid_t tid);
 bool ctr_trace_is_ours(pid_t tid);
 /* The next event of one task, or with 0 of any. False if there is none just now. */
 bool ctr_trace_next(pid_t tid, struct ctr_trace_event *event);
+/* Keeps a stop from being reported again, while the task stays in it. */
+void ctr_trace_hold(pid_t tid);
 /* Lets the task go on, traced or not; or collects its zombie. */
 void ctr_trace_resume(const struct ctr_trace_event *event, bool detaches);
 bool ctr_explain_trace_refusal(pid_t pid, int code, struct ctr_error *error);

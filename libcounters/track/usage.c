@@ -9,6 +9,8 @@
 #include <linux/perf_event.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 bool ctr_sets_need_usage(const ctr_sets *sets)
@@ -29,6 +31,15 @@ struct ctr_usage ctr_usage_from_rusage(const struct rusage *usage)
                                   [CTR_CPU_TIME] = (uint64_t)(ctr_timeval_ns(usage->ru_utime) +
                                                               ctr_timeval_ns(usage->ru_stime)),
                               }};
+}
+
+struct rusage ctr_usage_of_zombie(pid_t pid)
+{
+    struct rusage usage = {0};
+    siginfo_t ignored;
+
+    syscall(SYS_waitid, P_PID, pid, &ignored, WEXITED | WNOHANG | WNOWAIT, &usage);
+    return usage;
 }
 
 static uint64_t ticks_to_ns(uint64_t ticks)
@@ -101,6 +112,21 @@ int64_t ctr_cpu_time_of(pid_t pid)
     clockid_t clock;
 
     return clock_getcpuclockid(pid, &clock) == 0 ? ctr_clock(clock) : -1;
+}
+
+struct ctr_usage ctr_usage_of_process(struct ctr_machine *machine, pid_t pid)
+{
+    struct ctr_stat stat = ctr_stat_parse(ctr_machine_read(machine, "/proc/%d/stat", pid));
+    int64_t cpu_time = ctr_cpu_time_of(pid);
+
+    return (struct ctr_usage){.figures = {stat.fields[CTR_STAT_MINOR], stat.fields[CTR_STAT_MAJOR],
+                                          0, cpu_time > 0 ? (uint64_t)cpu_time : 0}};
+}
+
+void ctr_usage_add(struct ctr_usage *sum, const struct ctr_usage *usage)
+{
+    for (size_t i = 0; i < CTR_USAGE_FIGURES; i++)
+        sum->figures[i] += usage->figures[i];
 }
 
 /* Adds one process, and lists its children. */

@@ -31,9 +31,14 @@ struct ctr_usage ctr_usage_from_rusage(const struct rusage *usage);
 /* One thread's own, even a zombie's. False if it is gone. */
 bool ctr_usage_of_thread(struct ctr_machine *machine, pid_t pid, pid_t tid,
                          struct ctr_usage *usage);
+/* All its threads, ended ones too, but no switches. Zeros if it is gone. */
+struct ctr_usage ctr_usage_of_process(struct ctr_machine *machine, pid_t pid);
+/* A zombie's own and its waited-for children's, without collecting it. */
+struct rusage ctr_usage_of_zombie(pid_t pid);
 /* A process with its descendants, living or waited for. It never counts one twice. */
 bool ctr_usage_of_tree(struct ctr_machine *machine, pid_t pid, struct ctr_usage *usage);
 
+void ctr_usage_add(struct ctr_usage *sum, const struct ctr_usage *usage);
 /* What came since `taken`, which then moves up to now. Figures never go back. */
 struct ctr_usage ctr_usage_take(struct ctr_usage *taken, const struct ctr_usage *now);
 /* For an event whose source is rusage. */

@@ -11,7 +11,6 @@
 #include <poll.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 struct whole {
@@ -43,16 +42,6 @@ static const char *name_of(struct whole *whole)
     return *whole->name ? whole->name : NULL;
 }
 
-/* A zombie's own and its waited-for children's, without collecting it. */
-static struct rusage usage_of_zombie(pid_t pid)
-{
-    struct rusage usage = {0};
-    siginfo_t ignored;
-
-    syscall(SYS_waitid, P_PID, pid, &ignored, WEXITED | WNOHANG | WNOWAIT, &usage);
-    return usage;
-}
-
 static struct ctr_usage read_usage(struct whole *whole)
 {
     struct ctr_job *job = whole->job;
@@ -69,7 +58,7 @@ static struct ctr_usage read_usage(struct whole *whole)
     /* First, so that a running task cannot seem to have outrun its rusage. */
     uint64_t least_faults = whole->faults_at_start + ctr_unwaited_least_faults(&whole->unwaited);
     if (job->argv && whole->has_ended) {
-        struct rusage final = usage_of_zombie(job->pid);
+        struct rusage final = ctr_usage_of_zombie(job->pid);
 
         now = ctr_usage_from_rusage(&final);
         for (size_t i = 0; whole->has_survivors && i < CTR_USAGE_FIGURES; i++)
@@ -128,7 +117,7 @@ static struct ctr_setid_times scheduler_times(const struct whole *whole)
         return (struct ctr_setid_times){.cpu_time =
                                             ctr_cpu_time_of(job->pid) - whole->cpu_time_at_start};
 
-    struct rusage final = usage_of_zombie(job->pid);
+    struct rusage final = ctr_usage_of_zombie(job->pid);
     return (struct ctr_setid_times){
         .cpu_time =
             (int64_t)(ctr_usage_from_rusage(&final).figures[CTR_CPU_TIME] -

@@ -151,3 +151,27 @@ END
     without perf 1 cputrack --format json -o out -c page-faults sh -c 'work await go 3>&- &'
     counted 'total.partial["page-faults"] | test("nobody waited")'
 }
+
+# counts_unannounced KIND: as root, as an ordinary user, and with no perf events at all.
+counts_unannounced() {
+    unannounced "$1" || skip "$1 is not allowed here"
+    become_ordinary
+    cp "$CPC_BUILD"/tests/{unannounced,without} .
+    for how in env "${as[*]}" 'without perf 1'; do
+        for step in '' fork; do
+            rm -f out
+            # shellcheck disable=SC2086
+            $how cputrack -f --format json -o out -c page-faults,task-clock unannounced "$1" $step
+            counted 'total | .partial == null and (.counts["page-faults"] | between(2000; 2400))'
+            counted '(rows("exit") | map(.counts["page-faults"]) | add) == total.counts["page-faults"]'
+        done
+    done
+}
+
+@test "-f counts io_uring's workers once" {
+    counts_unannounced io_uring
+}
+
+@test "-f counts an untraced child once" {
+    counts_unannounced child
+}
