@@ -55,6 +55,7 @@ static const struct option long_options[] = {
 };
 
 static struct ctr_track_request request;
+static bool has_interval;
 
 static bool take_gate(struct ctr_session *session, const char *value)
 {
@@ -79,6 +80,7 @@ static bool take_option(struct ctr_session *session, int option, const char *val
 
     switch (option) {
     case 'T':
+        has_interval = true;
         return ctr_option_seconds(value, "interval", true, &options->interval, &session->error);
     case 'N':
         return ctr_option_count(value, "count", 0, INT64_MAX, &options->count, &session->error);
@@ -129,6 +131,9 @@ static bool check_request(const struct ctr_options *options, struct ctr_error *e
     if (request.in_passes && request.by_thread && options->display.with_summary)
         return ctr_misuse(error,
                           "the tree of processes is of one run; leave out --passes, or --summary");
+    if ((request.in_passes || request.repeats) &&
+        (options->count || (has_interval && options->interval)))
+        return ctr_misuse(error, "passes and repeated runs have no ticks; leave out -T and -N");
     if (request.versus && request.baseline)
         return ctr_misuse(error, "compare with --versus or with --baseline, not both");
     if (request.gates.count && !request.versus && !request.baseline)

@@ -90,7 +90,12 @@ static bool measure(struct ctr_session *session)
     struct ctr_options *options = &session->options;
 
     if (rate) {
-        options->interval = CTR_SECOND / (int64_t)rate;
+        int64_t interval = CTR_SECOND / (int64_t)rate;
+
+        if (options->interval != CTR_SECOND && options->interval != interval)
+            return ctr_misuse(&session->error,
+                              "-r sets the interval; leave that out, or before a count write 1");
+        options->interval = interval;
         options->display.shows_counts = true;
     } else if (options->command && !options->has_pace_operands && !options->watches) {
         options->interval = 0; /* one table, when it ends */

@@ -98,33 +98,29 @@ bool ctr_build_optional(const struct ctr_builder *builder, struct ctr_set *set, 
     return add_optional(builder, set, name, false);
 }
 
-/* The first match takes the pattern's place and the rest go last, so that no picN moves. */
-static void expand_wildcards(const struct ctr_builder *builder, ctr_wishes *wishes)
+/* Each tracepoint that a pattern matches is a column under its own name, so that no picN moves. */
+static bool add_matches(const struct ctr_builder *builder, struct ctr_set *set,
+                        const struct ctr_wish *wish)
 {
-    for (size_t i = 0, typed = wishes->count; i < typed; i++) {
-        const struct ctr_wish pattern = wishes->items[i];
-        const char *modifiers = ctr_after(pattern.key, pattern.name);
-        bool is_first = true;
+    bool is_pattern = strchr(wish->name, ':') && strpbrk(wish->name, CTR_WILDCARDS);
+    ctr_names names = is_pattern ? ctr_tracepoint_names(builder->catalog->machine) : (ctr_names){0};
+    const char *modifiers = ctr_after(wish->key, wish->name);
+    size_t before = set->events.count;
 
-        if (!strchr(pattern.name, ':') || !strpbrk(pattern.name, CTR_WILDCARDS))
+    CTR_EACH (name, names) {
+        struct ctr_wish match = *wish;
+
+        if (fnmatch(wish->name, *name, FNM_CASEFOLD) != 0)
             continue;
-        ctr_names names = ctr_tracepoint_names(builder->catalog->machine);
-        CTR_EACH (name, names) {
-            struct ctr_wish match = pattern;
-
-            if (fnmatch(pattern.name, *name, FNM_CASEFOLD) != 0)
-                continue;
-            match.name = *name;
-            match.key = ctr_pool_printf(builder->pool, "%s%s", *name, modifiers ? modifiers : "");
-            if (is_first) {
-                wishes->items[i] = match;
-            } else {
-                match.column = wishes->items[wishes->count - 1].column + 1;
-                CTR_APPEND(builder->pool, *wishes) = match;
-            }
-            is_first = false;
+        match.name = *name;
+        match.key = ctr_pool_printf(builder->pool, "%s%s", *name, modifiers ? modifiers : "");
+        match.column = -1;
+        if (!add_wish(builder, set, &match, false)) {
+            ctr_error_append(builder->error, "; narrow '%.100s'", wish->key);
+            return false;
         }
     }
+    return set->events.count > before || add_wish(builder, set, wish, false);
 }
 
 struct ctr_set *ctr_build_spec(const struct ctr_builder *builder, const char *spec)
@@ -138,9 +134,8 @@ struct ctr_set *ctr_build_spec(const struct ctr_builder *builder, const char *sp
         ctr_error_prepend(builder->error, "bad spec '%.100s': ", spec);
         return NULL;
     }
-    expand_wildcards(builder, &wishes);
     CTR_EACH (wish, wishes) {
-        if (!add_wish(builder, set, wish, false))
+        if (!add_matches(builder, set, wish))
             return NULL;
         has_attributes |= wish->attributes.count > 0;
     }

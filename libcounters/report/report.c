@@ -259,7 +259,9 @@ bool ctr_report_has_failed(const struct ctr_report *report)
 
 bool ctr_report_has_unwritten(const struct ctr_report *report)
 {
-    return report->shown.output.text.length || report->recorded.output.text.length;
+    const struct ctr_output *shown = &report->shown.output, *recorded = &report->recorded.output;
+
+    return (shown->text.length && !shown->is_held) || (recorded->text.length && !recorded->is_held);
 }
 
 bool ctr_report_close(struct ctr_report *report, int status, struct ctr_error *error)

@@ -73,6 +73,9 @@ static bool has_named_columns(const struct ctr_set *set)
     CTR_EACH (metric, set->metrics)
         if (!metric->is_hidden && metric->formula)
             return true;
+    CTR_EACH (event, set->events)
+        if (!event->is_hidden && event->column < 0 && strchr(event->key, ':'))
+            return true;
     return set->is_named;
 }
 

@@ -115,12 +115,18 @@ static void wait_until(struct loop *loop, int64_t until)
         attend(loop, 0);
 }
 
+static bool waits_for_exec(const struct loop *loop)
+{
+    return loop->sampler->command && !loop->session->awaits_command &&
+           ctr_report_is_held(loop->session->report);
+}
+
 /* A run with a command has begun once its exec has worked. */
 static void start_report_after_exec(const struct loop *loop)
 {
     struct ctr_command *command = loop->sampler->command;
 
-    if (!command || !command->is_released || !ctr_report_is_held(loop->session->report))
+    if (!waits_for_exec(loop) || !command->is_released)
         return;
     ctr_command_listen(command);
     if (command->has_tried_exec && command->has_execed && !command->exec_error)
@@ -131,9 +137,7 @@ static void flush(struct loop *loop)
 {
     start_report_after_exec(loop);
     loop->is_well = loop->is_well && ctr_report_flush(loop->session->report, &loop->session->error);
-    loop->flush_at = NEVER;
-    if (loop->sampler->command && ctr_report_is_held(loop->session->report))
-        loop->flush_at = ctr_now() + FLUSH_DELAY;
+    loop->flush_at = waits_for_exec(loop) ? ctr_now() + FLUSH_DELAY : NEVER;
 }
 
 static void tick(struct loop *loop, int64_t now)

@@ -76,6 +76,7 @@ struct ctr_session {
     int status;          /* to exit with, unless something fails */
     int stop_signal;     /* the last signal that asked for an end, or 0 */
     bool is_interrupted; /* a status of CTR_EXIT_INTERRUPTED is SIGINT's doing, and no exit's */
+    bool awaits_command; /* the run has begun only when a later command has */
     bool lacks_command;  /* the error is that no program has the command's name */
 };
 

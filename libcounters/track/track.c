@@ -184,6 +184,7 @@ static bool run_repeats(struct tracker *tracker, struct ctr_comparison *comparis
         for (uint64_t turn = round; turn < round + CTR_SIDES && !session->stop_signal; turn++) {
             enum ctr_side side = (enum ctr_side)(turn % CTR_SIDES);
 
+            session->awaits_command = turn == 0 && commands[turn + 1];
             if (commands[side] && !run_side(tracker, comparison, side, commands[side]))
                 return false;
             if (side != CTR_MEASURED || session->stop_signal)

@@ -55,9 +55,31 @@ load cputrack
     done
     run -1 cpustat -c cs --output report --record broken 0.01 1
     run -0 env --block-signal=TERM bash -c 'kill $$; exec cpustat -c cs --record run 5'
+    run -125 cputrack --record run -c cs --versus ./typo true
+    run -125 cputrack --record run -c cs --versus true ./typo
     run -127 trapstat --record run ./typo
     run -127 cputrack --format prometheus -o report -c cs ./typo
     sha256sum -c sums
+}
+
+@test "Ctrl-C before the start runs nothing, and leaves the last recording" {
+    # The signal comes once the monitor has blocked it, while it waits to open the pipe.
+    mkfifo pipe
+    cputrack --record run -c cs true
+    cp run before
+    start env --default-signal=INT cputrack -o pipe --record run -c cs touch ran
+    eventually pgrep -P $!
+    kill -INT $!
+    cat pipe
+    ends_with 130 $!
+    [[ ! -e ran ]]
+    cmp before run
+}
+
+@test "a comparison replaces the last recording" {
+    cputrack --record run -c faults true
+    cputrack --record run -c cs --repeat 2 --versus true true
+    holds run 'first.sets[0].events[0].key == "cs" and last.type == "end"'
 }
 
 @test "a recording that replaces another grows while the command runs" {

@@ -18,6 +18,8 @@ load cputrack
         run -2 $line
         [[ $output == *'would undo'* ]]
     done
+    run -2 cputrack -T 1 --repeat 2 true
+    run -2 trapstat -r 10 5 3
     cpustat -c cs -c faults -A cor --by core --format csv --format csv 0.01 2
 }
 
@@ -48,6 +50,7 @@ load cputrack
     cputrack --format json -o out -c 'syscalls:sys_e*_getppid,cs' --metric 'second=pic1' work calls 7
     holds out 'rows("total")[0] | .counts["syscalls:sys_enter_getppid"] == 7 and
         .counts["syscalls:sys_exit_getppid"] == 7 and .metrics.second == .counts.cs'
+    cputrack -c 'syscalls:sys_e*_getppid' true 2>&1 | grep -q sys_exit_getppid
     for name in sched:sched_swich 'sched:none*'; do
         run ! cputrack -c "$name" true
         [[ $output == *tracepoint* && $output != *PMU* ]]
