@@ -147,7 +147,7 @@ ends_cleanly() {
 @test "no queued signal is lost or doubled, while procstat is stormed, stopped and killed" {
     stuck_in storm
     for ending in KILL TERM HUP KILL KILL; do
-        start setsid procstat stack --output /dev/null $(again 20000)
+        start setsid procstat stack --stop --output /dev/null $(again 20000)
         monitor=$!
         eventually kill -0 -- "-$monitor"
         for _ in {1..300}; do
@@ -157,7 +157,7 @@ ends_cleanly() {
         kill -$ending -- "-$monitor"
         ends_with $((128 + $(kill -l $ending))) "$monitor"
     done
-    start procstat stack --format json --output out $(again 300)
+    start procstat stack --stop --format json --output out $(again 300)
     while kill -STOP $! && kill -CONT $! && kill -CHLD $!; do sleep 0.001; done 2>/dev/null
     each_report 'rows("stack") | length == 4 and all(.incomplete == null)'
     rm answered
@@ -167,7 +167,7 @@ ends_cleanly() {
 
 @test "a target that is stopped meanwhile stays stopped, under every command" {
     stuck_in spinners 3
-    start procstat stack --output /dev/null $(again 50000)
+    start procstat stack --stop --output /dev/null $(again 50000)
     for _ in {1..30}; do
         kill -STOP "$target"
         eventually all_threads_are Tt
