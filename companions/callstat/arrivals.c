@@ -2,109 +2,92 @@
 
 #include "base/clock.h"
 
-#include <fcntl.h>
-#include <stdatomic.h>
-#include <sys/syscall.h>
+#include <sched.h>
+#include <sys/epoll.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* No process is stopped after this. */
-static void release_all(const struct arrivals *arrivals)
+/* How long a thread spins. A holder that shares its CPU can run only afterwards. */
+#define PATIENCE (50 * CTR_MILLISECOND)
+#define PATIENCE_ON_ONE_CPU (CTR_MILLISECOND / 2)
+
+static bool start_holder(struct arrivals *arrivals, const struct kernel *kernel,
+                         const cpu_set_t *cpus)
 {
-    const struct timespec moment = ctr_timespec(CTR_MILLISECOND);
-    struct arrival arrival;
-    uint8_t state;
-
-    bpf_map_update_elem(arrivals->is_deserted, &(uint32_t){0}, &(uint32_t){true}, BPF_ANY);
-    atomic_thread_fence(memory_order_seq_cst);
-    while (bpf_map_get_next_key(arrivals->map, NULL, &arrival) == 0 &&
-           bpf_map_lookup_elem(arrivals->map, &arrival, &state) == 0) {
-        if (state == ARRIVAL_PENDING) {
-            nanosleep(&moment, NULL);
-            continue;
-        }
-        if (state == ARRIVAL_HELD && arrival.pid)
-            kill((pid_t)arrival.pid, SIGCONT);
-        if (bpf_map_delete_elem(arrivals->map, &arrival) != 0)
-            return;
-    }
-}
-
-/* If we are killed while a process is stopped for us, this lets it go. It holds no probe. */
-static _Noreturn void guard(int lifeline, const struct arrivals *arrivals)
-{
-    char nothing;
-
-    dup2(lifeline, 0);
-    dup2(arrivals->map, 1);
-    dup2(arrivals->is_deserted, 2);
-    syscall(SYS_close_range, 3, ~0U, 0);
-    while (read(0, &nothing, 1) < 0 && errno == EINTR)
-        continue;
-    release_all(&(struct arrivals){.map = 1, .is_deserted = 2});
-    _exit(0);
-}
-
-bool arrivals_open(struct arrivals *arrivals, const struct kernel *kernel)
-{
-    struct ctr_session *session = kernel->session;
     int ends[2];
 
-    arrivals->map = kernel_map(kernel, "arrivals");
-    arrivals->is_deserted = kernel_map(kernel, "is_deserted");
-    if (!session->options.command)
-        return true;
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return ctr_fail(&session->error, errno, "cannot make a pipe: %s", strerror(errno));
-    arrivals->lifeline = ends[1];
-    arrivals->guardian = fork();
-    if (arrivals->guardian == 0)
-        guard(ends[0], arrivals);
-    close(ends[0]);
-    return arrivals->guardian > 0 ||
-           ctr_fail(&session->error, errno, "cannot start a process: %s", strerror(errno));
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return false;
+
+    pid_t pid = fork();
+    if (pid == 0)
+        holder_serve((struct holder){
+            ends[1], kernel_map(kernel, arrivals->count ? "second_bell" : "first_bell"),
+            kernel_map(kernel, "arrivals"), kernel_map(kernel, "holding")});
+    close(ends[1]);
+    if (pid < 0) {
+        close(ends[0]);
+        return false;
+    }
+    arrivals->holders[arrivals->count].pid = pid;
+    arrivals->holders[arrivals->count++].socket = ends[0];
+    /* Without these it is only slower to answer. */
+    sched_setaffinity(pid, sizeof *cpus, cpus);
+    sched_setscheduler(pid, SCHED_FIFO, &(struct sched_param){1});
+    return true;
 }
 
-bool arrivals_next(const struct arrivals *arrivals, struct arrival *arrival, bool *is_held)
+bool arrivals_open(struct arrivals *arrivals, const struct kernel *kernel,
+                   struct ctr_followed *target)
 {
-    uint8_t state;
+    struct ctr_error *error = &kernel->session->error;
+    cpu_set_t all = {0}, halves[2] = {0};
+    int cpus = 0;
 
-    for (const void *key = NULL; bpf_map_get_next_key(arrivals->map, key, arrival) == 0;
-         key = arrival) {
-        if (bpf_map_lookup_elem(arrivals->map, arrival, &state) == 0 && state != ARRIVAL_PENDING) {
-            *is_held = state == ARRIVAL_HELD && arrival->pid;
+    sched_getaffinity(0, sizeof all, &all);
+    for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+        if (CPU_ISSET(cpu, &all))
+            CPU_SET(cpu, &halves[cpus++ % 2]);
+    while (arrivals->count < (cpus == 1 ? 1 : 2))
+        if (!start_holder(arrivals, kernel, &halves[arrivals->count]))
+            return ctr_fail(error, errno, "cannot start a process: %s", strerror(errno));
+    for (int i = 0; i < arrivals->count; i++) {
+        struct visit ready;
+
+        if (recv(arrivals->holders[i].socket, &ready, sizeof ready, 0) <= 0)
+            return ctr_fail(error, ENOMEM, "cannot start a process: it ran out of memory");
+        if (!ctr_followed_watch(target, arrivals->holders[i].socket, EPOLLIN | EPOLLET))
+            return false;
+    }
+    bpf_map_update_elem(kernel_map(kernel, "holding"), &(uint32_t){HOLDING_PATIENCE},
+                        &(uint32_t){cpus == 1 ? PATIENCE_ON_ONE_CPU : PATIENCE}, BPF_ANY);
+    return true;
+}
+
+bool arrivals_next(struct arrivals *arrivals, struct visit *visit)
+{
+    for (int i = 0; i < arrivals->count; i++) {
+        arrivals->turn = (arrivals->turn + 1) % arrivals->count;
+        if (recv(arrivals->holders[arrivals->turn].socket, visit, sizeof *visit, MSG_DONTWAIT) > 0)
             return true;
-        }
     }
     return false;
 }
 
-static bool holds(int map, uint32_t pid)
+void arrivals_release(const struct arrivals *arrivals, const struct visit *visit)
 {
-    struct arrival other;
-
-    for (const void *key = NULL; bpf_map_get_next_key(map, key, &other) == 0; key = &other)
-        if (other.pid == pid && other.cause != ARRIVAL_WITHOUT_LEADER)
-            return true;
-    return false;
-}
-
-void arrivals_release(const struct arrivals *arrivals, const struct arrival *arrival, bool is_held)
-{
-    /* Deleted first: once it goes on, the process may map the same file again. */
-    bpf_map_delete_elem(arrivals->map, arrival);
-    if (is_held && !holds(arrivals->map, arrival->pid))
-        kill((pid_t)arrival->pid, SIGCONT);
+    if (visit->is_stopped)
+        send(arrivals->holders[arrivals->turn].socket, visit, sizeof *visit, MSG_NOSIGNAL);
 }
 
 void arrivals_close(struct arrivals *arrivals)
 {
-    if (arrivals->guardian > 0) {
-        release_all(arrivals);
-        kill(arrivals->guardian, SIGKILL);
-        waitpid(arrivals->guardian, NULL, 0);
+    for (int i = 0; i < arrivals->count; i++) {
+        shutdown(arrivals->holders[i].socket, SHUT_RDWR);
+        close(arrivals->holders[i].socket);
     }
-    if (arrivals->lifeline)
-        close(arrivals->lifeline);
+    for (int i = 0; i < arrivals->count; i++)
+        waitpid(arrivals->holders[i].pid, NULL, 0);
     *arrivals = (struct arrivals){0};
 }

@@ -1,18 +1,24 @@
-/* The processes that the kernel side has announced, and may have stopped for us. */
+/* The threads that the kernel side has announced, and that a holder may have paused for us. */
 #pragma once
 
+#include "callstat/holder.h"
 #include "callstat/kernel.h"
+#include "track/followed.h"
 
+/* A thread spins on its CPU until it is seized, so there are two holders, on different CPUs. */
 struct arrivals {
-    int map, is_deserted; /* the kernel's maps */
-    pid_t guardian;       /* which lets them go on if we are killed */
-    int lifeline;         /* whose closing tells it so */
+    struct {
+        pid_t pid;
+        int socket;
+    } holders[2];
+    int count, turn;
 };
 
-bool arrivals_open(struct arrivals *arrivals, const struct kernel *kernel);
-/* Finds one, if there is any. */
-bool arrivals_next(const struct arrivals *arrivals, struct arrival *arrival, bool *is_held);
-/* Forgets it, and lets its process go on unless another holds it too. */
-void arrivals_release(const struct arrivals *arrivals, const struct arrival *arrival, bool is_held);
-/* Lets go of all that are stopped, and stops no more. */
+bool arrivals_open(struct arrivals *arrivals, const struct kernel *kernel,
+                   struct ctr_followed *target);
+/* Takes one, if there is any. */
+bool arrivals_next(struct arrivals *arrivals, struct visit *visit);
+/* Lets the thread of the last one go on. */
+void arrivals_release(const struct arrivals *arrivals, const struct visit *visit);
+/* Lets go of all that are paused, and pauses no more. */
 void arrivals_close(struct arrivals *arrivals);

@@ -63,8 +63,9 @@ bool choice_has_function(const struct function_choice *choice, const char *linke
 
 bool choices_have_all_files(void)
 {
+    /* Any library can be loaded again, from another file of the same name. */
     CTR_EACH (choice, request.functions)
-        if (!choice->has_found_library || strpbrk(choice->library, "*?["))
+        if (!choice->has_found_library || strcmp(choice->library, PROGRAM) != 0)
             return false;
     return true;
 }

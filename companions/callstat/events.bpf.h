@@ -1,25 +1,17 @@
-/* What cannot be added up in the kernel goes through a ring: traces, stacks and new code. */
+/* What cannot be added up in the kernel goes through a ring: traces and stacks. */
 #pragma once
 
 #include "callstat/state.bpf.h"
 
 enum {
-    STOP_SIGNAL = 19,
     STACK_PIECE = 1024,
-    MOST_STACK_PIECES = 32,
-    MOST_ARRIVALS = 1024,
-    MOST_KNOWN_FILES = 4096
+    MOST_STACK_PIECES = 32
 };
 
 struct {
     __uint(type, BPF_MAP_TYPE_RINGBUF);
     __uint(max_entries, SIZED_AT_LOAD);
 } ring SEC(".maps");
-
-MAP(arrivals, HASH, struct arrival, __u8, MOST_ARRIVALS, 0);
-/* Set once nobody will answer. A detach does not wait for the programs that are running. */
-MAP(is_deserted, ARRAY, __u32, __u32, 1, 0);
-MAP(known_files, HASH, struct file_id, __u8, MOST_KNOWN_FILES, 0);
 
 INLINE void *begin_event(struct thread *thread, __u64 size, enum event_type type, __u64 subject,
                          __s64 result)
@@ -119,44 +111,4 @@ INLINE void send_stack(struct thread *thread, __u64 subject, const user_register
         send_stack_of_size(thread, subject, registers, address, 12);
     else
         send_stack_of_size(thread, subject, registers, address, MOST_STACK_PIECES);
-}
-
-INLINE struct file_id id_of_file(struct file *file)
-{
-    struct inode *inode = BPF_CORE_READ(file, f_inode);
-
-    return (struct file_id){BPF_CORE_READ(inode, i_sb, s_dev), BPF_CORE_READ(inode, i_ino)};
-}
-
-/* Tells the command, and stops the process until that has looked at it. */
-INLINE void announce(struct thread *thread, enum arrival_cause cause, struct file_id file)
-{
-    struct arrival arrival = {file, .cause = cause};
-    __u32 wake = EVENT_WAKE;
-    __u8 is_held = settings.may_hold && cause != ARRIVAL_WITHOUT_LEADER;
-
-    if (cause == ARRIVAL_OF_FILE && bpf_map_lookup_elem(&known_files, &arrival.file))
-        return;
-    identify(thread, bpf_get_current_task_btf());
-    arrival.pid = thread->pid;
-    /*
-     * The stop must be sent before the command can see the entry and answer it, yet never
-     * without room for the entry. So the entry comes first, and is completed afterwards.
-     */
-    long failure = bpf_map_update_elem(&arrivals, &arrival, &(__u8){ARRIVAL_PENDING}, BPF_NOEXIST);
-    if (failure) {
-        if ((int)failure != -EEXIST)
-            lose(LOSS_FILE);
-        return;
-    }
-
-    /* Read with a barrier: either we see it set, or whoever set it sees our entry. */
-    __u32 *deserted = bpf_map_lookup_elem(&is_deserted, &(__u32){0});
-    is_held = is_held && deserted && !__sync_val_compare_and_swap(deserted, 0, 0) &&
-              bpf_send_signal_thread(STOP_SIGNAL) == 0;
-
-    __u8 *state = bpf_map_lookup_elem(&arrivals, &arrival);
-    if (state)
-        *state = is_held ? ARRIVAL_HELD : ARRIVAL_RUNNING;
-    bpf_ringbuf_output(&ring, &wake, sizeof wake, BPF_RB_FORCE_WAKEUP);
 }

@@ -47,8 +47,8 @@ static void tell_omissions(struct functions *functions, struct omissions *omissi
     if (omissions->count > MOST_NAMED)
         ctr_buffer_printf(&omissions->names, " and %zu more", omissions->count - MOST_NAMED);
     if (omissions->count)
-        note(functions->kernel->session, "not counted in %s: %s: %s", file->name,
-             ctr_buffer_text(&omissions->names), reason);
+        note_gap(functions->kernel->session, "not counted in %s: %s: %s", file->name,
+                 ctr_buffer_text(&omissions->names), reason);
     ctr_buffer_free(&omissions->names);
 }
 
@@ -98,12 +98,7 @@ static int by_place(const void *one, const void *other)
     return plainness ? plainness : strcmp(a->name, b->name);
 }
 
-static int by_name(const void *one, const void *other)
-{
-    return strcmp(((const struct candidate *)one)->name, ((const struct candidate *)other)->name);
-}
-
-/* Leaves one name for each place, and puts equal names together. */
+/* Leaves one name for each place. */
 static void sort_candidates(candidate_list *list)
 {
     size_t kept = 0;
@@ -113,7 +108,6 @@ static void sort_candidates(candidate_list *list)
         if (!kept || list->items[kept - 1].address != candidate->address)
             list->items[kept++] = *candidate;
     list->count = kept;
-    qsort(list->items, list->count, sizeof *list->items, by_name);
 }
 
 static void add_import(void *context, const char *stub)
@@ -127,6 +121,23 @@ static void add_import(void *context, const char *stub)
         sym_table_put(&functions->imports, name, CTR_NEW(pool, struct import, 1));
         functions->missing_imports++;
     }
+}
+
+/* A function keeps its row through each body that it has, and each build of its file. */
+static uint64_t number_of(struct functions *functions, const char *name, const char *file)
+{
+    struct ctr_pool *pool = &functions->kernel->session->pool;
+    uint64_t key = sym_hash_text(name) + 31 * sym_hash_text(file), *number;
+
+    for (; (number = sym_table_get(&functions->numbers, key)); key++)
+        if (strcmp(functions->all.items[*number].name, name) == 0 &&
+            strcmp(functions->all.items[*number].file, file) == 0)
+            return *number;
+    number = CTR_NEW(pool, uint64_t, 1);
+    *number = functions->all.count;
+    sym_table_put(&functions->numbers, key, number);
+    CTR_APPEND(pool, functions->all) = (struct function){name, file};
+    return *number;
 }
 
 static void add_sites(struct functions *functions, struct sites *sites, const candidate_list *list)
@@ -143,11 +154,9 @@ static void add_sites(struct functions *functions, struct sites *sites, const ca
              "times or results",
              sites->file.name);
     CTR_EACH (candidate, *list) {
-        if (candidate == list->items || by_name(candidate, candidate - 1) != 0)
-            CTR_APPEND(&session->pool, functions->all) =
-                (struct function){candidate->name, sites->file.name};
-        if (!sites_add_entry(sites, candidate->address, flags | (functions->all.count - 1),
-                             wants_arguments()))
+        uint64_t number = number_of(functions, candidate->name, sites->file.name);
+
+        if (!sites_add_entry(sites, candidate->address, flags | number, wants_arguments()))
             omit(&unfit, candidate->name);
         else if (has_returns)
             sites_add_returns(sites, candidate->address, false, add_import, functions);
@@ -249,6 +258,25 @@ void functions_attach(struct functions *functions)
     }
 }
 
+const struct sites *functions_sites(const struct functions *functions, const struct code_file *file)
+{
+    CTR_EACH (probed, functions->files)
+        if (probed->sites.file.path == file->path)
+            return &probed->sites;
+    return NULL;
+}
+
+void functions_drop_file(struct functions *functions, const struct code_file *file)
+{
+    CTR_EACH (probed, functions->files) {
+        if (probed->sites.file.path == file->path) {
+            sites_free(&probed->sites);
+            *probed = functions->files.items[--functions->files.count];
+            return;
+        }
+    }
+}
+
 void functions_attach_again(struct functions *functions)
 {
     CTR_EACH (file, functions->files)
@@ -273,4 +301,5 @@ void functions_free(struct functions *functions)
     CTR_EACH (file, functions->files)
         sites_free(&file->sites);
     sym_table_free(&functions->imports);
+    sym_table_free(&functions->numbers);
 }

@@ -13,6 +13,7 @@ struct functions {
     CTR_LIST(struct function) all; /* by number */
     CTR_LIST(struct probed_file) files;
     struct sym_table imports; /* by interned name */
+    struct sym_table numbers; /* by a hash of the name and file */
     size_t missing_imports;
     bool has_probes, has_go;
 };
@@ -21,6 +22,11 @@ struct functions {
 bool functions_add_file(struct functions *functions, const struct code_file *file);
 /* Sets the probes that the files added since the last time call for. */
 void functions_attach(struct functions *functions);
+/* NULL unless the file was added. */
+const struct sites *functions_sites(const struct functions *functions,
+                                    const struct code_file *file);
+/* Forgets a file whose probes are gone. Its counts stay. */
+void functions_drop_file(struct functions *functions, const struct code_file *file);
 /* After kernel_detach_probes. */
 void functions_attach_again(struct functions *functions);
 /* Whether no library that is yet to be loaded can matter. */

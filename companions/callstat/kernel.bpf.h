@@ -22,6 +22,7 @@
 struct pt_regs___kernel {
     unsigned long orig_ax; /* x86-64 */
     int syscallno;         /* arm64 */
+    __u64 orig_x0;
 };
 
 struct thread_info {
@@ -58,7 +59,21 @@ struct super_block {
     __u32 s_dev;
 };
 
+struct timespec64 {
+    __u64 tv_sec, tv_nsec;
+};
+
+struct inode___timespec {
+    struct timespec64 i_ctime;
+};
+
+struct inode___private {
+    struct timespec64 __i_ctime; /* NOLINT(bugprone-reserved-identifier) */
+};
+
 struct inode {
+    __u64 i_size, i_ctime_sec;
+    __u32 i_ctime_nsec;
     unsigned long i_ino;
     struct super_block *i_sb;
 };
@@ -76,7 +91,7 @@ struct files_struct {
 };
 
 struct mm_struct {
-    unsigned long start_stack;
+    unsigned long start_stack, start_code, end_code;
 };
 
 struct linux_binprm {
@@ -95,6 +110,7 @@ struct signal_struct {
 struct task_struct {
     struct thread_info thread_info;
     unsigned flags;
+    unsigned long jobctl;
     struct signal_struct *signal;
     int pid, tgid;
     struct task_struct *group_leader;
@@ -132,6 +148,11 @@ INLINE bool is_32_bit_call(struct task_struct *task)
 INLINE int syscall_number(const user_registers *registers)
 {
     return (int)((const struct pt_regs___kernel *)registers)->orig_ax;
+}
+
+INLINE __u64 first_argument(const user_registers *registers)
+{
+    return registers->rdi;
 }
 
 INLINE __u64 thread_pointer(struct task_struct *task)
@@ -201,6 +222,12 @@ INLINE bool is_32_bit_call(struct task_struct *task)
 INLINE int syscall_number(const user_registers *registers)
 {
     return ((const struct pt_regs___kernel *)registers)->syscallno;
+}
+
+/* Of a system call that has returned, and put its result in that register. */
+INLINE __u64 first_argument(const user_registers *registers)
+{
+    return ((const struct pt_regs___kernel *)registers)->orig_x0;
 }
 
 INLINE __u64 thread_pointer(struct task_struct *task)

@@ -74,8 +74,6 @@ static struct settings settings_for(const struct ctr_options *options, ino_t pid
         .traces = request.traces,
         .takes_stacks = request.stack_depth != 0,
         .watches_returns = wants_returns(),
-        /* The shell of a process that we did not start would take a stop for Ctrl-Z. */
-        .may_hold = options->command != NULL,
     };
     for (int slot = 0; request.traces && slot < 2 * DIRECT_NUMBERS; slot++)
         settings.path_arguments[slot] = signature_paths(
@@ -111,9 +109,9 @@ static void choose_programs(struct kernel *kernel, const struct ctr_options *opt
         uprobes_prepare(kernel);
 }
 
-void kernel_keep_probe(struct kernel *kernel, struct bpf_link *link)
+void kernel_keep_probe(struct kernel *kernel, struct probe probe)
 {
-    CTR_APPEND(&kernel->session->pool, kernel->probes) = link;
+    CTR_APPEND(&kernel->session->pool, kernel->probes) = probe;
 }
 
 static bool attach_tracepoints(struct kernel *kernel)
@@ -171,6 +169,8 @@ bool kernel_open(struct kernel *kernel, struct ctr_session *session)
         return explain_refusal(session, errno);
     choose_programs(kernel, &session->options);
     bpf_map__set_max_entries(map_named(kernel, "ring"), ring_size());
+    bpf_map__set_max_entries(map_named(kernel, "first_bell"), (uint32_t)getpagesize());
+    bpf_map__set_max_entries(map_named(kernel, "second_bell"), (uint32_t)getpagesize());
     bpf_map__set_max_entries(map_named(kernel, "tallies"), table_size());
     bpf_map__set_max_entries(map_named(kernel, "method_numbers"),
                              request.runtimes ? table_size() : 1);
@@ -209,13 +209,28 @@ void kernel_read_losses(const struct kernel *kernel, uint64_t losses[LOSS_COUNT]
     }
 }
 
-void kernel_detach_probes(struct kernel *kernel)
+size_t kernel_detach_probes(struct kernel *kernel, const char *path)
 {
-    CTR_EACH (link, kernel->probes)
-        bpf_link__destroy(*link);
-    CTR_EACH (fd, kernel->probe_fds)
-        close(*fd);
-    kernel->probes.count = kernel->probe_fds.count = 0;
+    size_t before = kernel->probes.count, kept = 0;
+
+    CTR_EACH (probe, kernel->probes) {
+        if (path && probe->path != path)
+            kernel->probes.items[kept++] = *probe;
+        else if (probe->link)
+            bpf_link__destroy(probe->link);
+        else
+            close(probe->fd);
+    }
+    kernel->probes.count = kept;
+    return before - kept;
+}
+
+bool kernel_has_single_probes(const struct kernel *kernel)
+{
+    CTR_EACH (probe, kernel->probes)
+        if (probe->link)
+            return true;
+    return false;
 }
 
 void kernel_detach(struct kernel *kernel)
@@ -224,9 +239,9 @@ void kernel_detach(struct kernel *kernel)
      * second. */
     while (kernel->tracepoints.count)
         bpf_link__destroy(kernel->tracepoints.items[--kernel->tracepoints.count]);
-    while (kernel->probe_fds.count)
-        ctr_discard(kernel->probe_fds.items[--kernel->probe_fds.count]);
-    kernel_detach_probes(kernel);
+    while (kernel->probes.count && !kernel->probes.items[kernel->probes.count - 1].link)
+        ctr_discard(kernel->probes.items[--kernel->probes.count].fd);
+    kernel_detach_probes(kernel, NULL);
 }
 
 void kernel_close(struct kernel *kernel)

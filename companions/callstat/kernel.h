@@ -7,12 +7,18 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 
+struct probe {
+    const char *path; /* its file's, by which pointer it is known */
+    struct bpf_link *link;
+    int fd; /* instead, for a kind that libbpf may be too old to make */
+};
+
 struct kernel {
     struct ctr_session *session;
     struct bpf_object *object;
-    CTR_LIST(struct bpf_link *) tracepoints, probes;
-    CTR_LIST(int) probe_fds; /* of a kind that libbpf may be too old to make */
-    pid_t probed_pid;        /* -1 for every process that maps a probed file */
+    CTR_LIST(struct bpf_link *) tracepoints;
+    CTR_LIST(struct probe) probes;
+    pid_t probed_pid; /* -1 for every process that maps a probed file */
     bool has_multiple_uprobes;
 };
 
@@ -20,8 +26,10 @@ struct kernel {
 bool kernel_open(struct kernel *kernel, struct ctr_session *session);
 /* Counts this process from now on, or from its exec. */
 bool kernel_count_process(struct kernel *kernel, int pidfd, enum phase phase);
-void kernel_keep_probe(struct kernel *kernel, struct bpf_link *link);
-void kernel_detach_probes(struct kernel *kernel);
+void kernel_keep_probe(struct kernel *kernel, struct probe probe);
+/* Those of one file, or with NULL all. Returns how many there were. */
+size_t kernel_detach_probes(struct kernel *kernel, const char *path);
+bool kernel_has_single_probes(const struct kernel *kernel);
 /* Stops all counting. The maps can still be read. */
 void kernel_detach(struct kernel *kernel);
 void kernel_close(struct kernel *kernel);

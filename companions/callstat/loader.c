@@ -1,25 +1,82 @@
 #include "callstat/loader.h"
 
 #include "callstat/notes.h"
+#include "callstat/repair.h"
 #include "callstat/request.h"
+#include "symbols/object.h"
 
 #include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
-static bool has_met(const struct loader *loader, const struct sym_mapping *mapping)
+/* As the kernel side numbers it. */
+static struct file_id id_of(const struct sym_mapping *mapping)
 {
-    CTR_EACH (met, loader->met)
-        if (met->id.device == mapping->device && met->id.inode == mapping->inode)
-            return true;
-    return false;
+    return (struct file_id){(uint64_t)major(mapping->device) << 20 | minor(mapping->device),
+                            mapping->inode};
 }
 
-static void meet(struct loader *loader, const struct sym_mapping *mapping,
-                 struct sym_object *object, bool is_program, bool is_late)
+static struct met_file *find_met(const struct loader *loader, struct file_id id)
+{
+    CTR_EACH (met, loader->met)
+        if (met->id.device == id.device && met->id.inode == id.inode)
+            return met;
+    return NULL;
+}
+
+static uint64_t hash_of_head(int fd)
+{
+    uint64_t words[512] = {0}, hash = 0;
+
+    if (pread(fd, words, sizeof words, 0) > 0)
+        for (size_t i = 0; i < CTR_LENGTH(words); i++)
+            hash = (hash ^ hash >> 29 ^ words[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+/* cp -p can keep both the size and the time. */
+static bool is_rewritten(const struct met_file *met)
+{
+    int fd = met->file.object->fd;
+    const struct stat *then = &met->status;
+    struct stat now;
+
+    return fd >= 0 && fstat(fd, &now) == 0 &&
+           (now.st_size != then->st_size ||
+            memcmp(&now.st_mtim, &then->st_mtim, sizeof now.st_mtim) != 0 ||
+            (memcmp(&now.st_ctim, &then->st_ctim, sizeof now.st_ctim) != 0 &&
+             hash_of_head(fd) != met->head));
+}
+
+static void drop_if_rewritten(struct loader *loader, struct met_file *met)
+{
+    if (met->is_dropped || !is_rewritten(met))
+        return;
+    met->is_dropped = met->file.object->image.is_rewritten = true;
+    met->was_probed |= kernel_detach_probes(loader->kernel, met->file.path) > 0;
+    functions_drop_file(loader->functions, &met->file);
+}
+
+void loader_drop_rewritten(struct loader *loader)
+{
+    const char *last = NULL;
+
+    for (size_t i = 0; i < loader->kernel->probes.count; i++) {
+        if (loader->kernel->probes.items[i].path == last)
+            continue;
+        last = loader->kernel->probes.items[i].path;
+        CTR_EACH (met, loader->met)
+            if (met->file.path == last)
+                drop_if_rewritten(loader, met);
+    }
+}
+
+static void meet(struct loader *loader, struct met_file *met, struct sym_object *object,
+                 bool is_program, bool is_late)
 {
     struct ctr_session *session = loader->kernel->session;
     int fd = sym_object_fd(object);
@@ -31,16 +88,20 @@ static void meet(struct loader *loader, const struct sym_mapping *mapping,
 
     if (mark)
         *mark = '\0';
-    CTR_APPEND(&session->pool, loader->met) =
-        (struct met_file){{mapping->device, mapping->inode}, file};
+    *met =
+        (struct met_file){met->id, file, .head = hash_of_head(fd), .was_probed = met->was_probed};
+    fstat(fd, &met->status);
+    /* No version is this one, so the kernel side tells of the next mapping too. */
+    bpf_map_update_elem(kernel_map(loader->kernel, "known_files"), &met->id, &(uint64_t){0},
+                        BPF_ANY);
     loader->has_missed_code |= problem != NULL;
     if (problem)
-        note(session, "cannot look for probes in %s: %s", sym_object_path(object),
-             sym_object_problem(object) ? sym_object_problem(object) : problem);
+        note_gap(session, "cannot look for probes in %s: %s", sym_object_path(object),
+                 sym_object_problem(object) ? sym_object_problem(object) : problem);
     else if ((request.runtimes ? runtimes_probe(loader->runtimes, &file)
                                : functions_add_file(loader->functions, &file)) &&
              is_late)
-        note(session, "%s was loaded while counting, so its first calls may be missing", name);
+        note_gap(session, "%s was loaded while counting, so its first calls may be missing", name);
 }
 
 static bool read_link(const char *link, char target[PATH_MAX])
@@ -77,22 +138,55 @@ static void probe_all_processes(struct loader *loader)
     loader->kernel->probed_pid = -1;
 }
 
+static void check_program(struct loader *loader, const struct met_file *met,
+                          const struct sym_space *space, pid_t pid)
+{
+    const struct sites *sites = functions_sites(loader->functions, &met->file);
+
+    if (sites && sites->settled.count && repair_moved_program(pid, space, sites))
+        note_gap(
+            loader->kernel->session,
+            "%s has moved its code out of its file, as onto huge pages, where no probe works: "
+            "calls there are not counted; turn that off, as node does with --use-largepages=off",
+            met->file.name);
+}
+
 static void meet_files(struct loader *loader, struct sym_space *space, pid_t pid, bool is_late)
 {
     const struct sym_mapping *mapping;
     char program[PATH_MAX];
+    struct file_id program_id = {0};
 
     if (!find_program(pid, program) && *program)
         probe_all_processes(loader);
     for (size_t i = 0; (mapping = sym_space_mapping(space, i)); i++) {
-        struct sym_object *object = mapping->protection & PROT_EXEC && mapping->inode
-                                        ? sym_space_object_at(space, mapping->start)
-                                        : NULL;
+        if (!(mapping->protection & PROT_EXEC) || !mapping->inode)
+            continue;
 
-        if (object && !has_met(loader, mapping))
-            meet(loader, mapping, object, strcmp(mapping->path, program) == 0, is_late);
+        struct met_file *met = find_met(loader, id_of(mapping));
+        bool is_program = strcmp(mapping->path, program) == 0;
+        if (met)
+            drop_if_rewritten(loader, met);
+        if (!met || met->is_dropped) {
+            struct sym_object *object = sym_space_object_at(space, mapping->start);
+
+            if (!object)
+                continue;
+            if (!met) {
+                CTR_APPEND(&loader->kernel->session->pool, loader->met) =
+                    (struct met_file){id_of(mapping)};
+                met = &loader->met.items[loader->met.count - 1];
+            }
+            meet(loader, met, object, is_program, is_late);
+        }
+        if (met->was_probed && loader->held && loader->held->file.inode == mapping->inode)
+            repair_mapping(pid, mapping, &met->file);
+        if (is_program)
+            program_id = met->id;
     }
     functions_attach(loader->functions);
+    if (program_id.inode)
+        check_program(loader, find_met(loader, program_id), space, pid);
 }
 
 bool loader_scan(struct loader *loader, pid_t pid, bool is_late, struct ctr_error *error)
@@ -123,12 +217,13 @@ bool loader_scan(struct loader *loader, pid_t pid, bool is_late, struct ctr_erro
 static void probe_again(struct loader *loader, bool is_late)
 {
     if (is_late)
-        note(loader->kernel->session, "the probes had to be set again as the target's first "
-                                      "thread ended, so calls from that moment may be missing");
-    kernel_detach_probes(loader->kernel);
+        note_gap(loader->kernel->session, "the probes had to be set again as the target's first "
+                                          "thread ended, so calls from that moment may be missing");
+    kernel_detach_probes(loader->kernel, NULL);
     functions_attach_again(loader->functions);
     CTR_EACH (met, loader->met)
-        runtimes_probe(loader->runtimes, &met->file);
+        if (!met->is_dropped)
+            runtimes_probe(loader->runtimes, &met->file);
 }
 
 void loader_admit(struct loader *loader, const struct arrival *arrival, bool is_held)
@@ -138,7 +233,7 @@ void loader_admit(struct loader *loader, const struct arrival *arrival, bool is_
 
     /* One process's probes belong to its first thread. Those set singly end when it does. */
     if (arrival->cause == ARRIVAL_WITHOUT_LEADER) {
-        if (kernel->probes.count && kernel->probed_pid > 0) {
+        if (kernel_has_single_probes(kernel) && kernel->probed_pid > 0) {
             probe_all_processes(loader);
             probe_again(loader, true);
         }
@@ -148,14 +243,18 @@ void loader_admit(struct loader *loader, const struct arrival *arrival, bool is_
         kernel->probed_pid = (pid_t)arrival->pid;
         probe_again(loader, !is_held);
     }
-    if (!loader_scan(loader, (pid_t)arrival->pid, !is_held, &error)) {
+    loader->held = is_held ? arrival : NULL;
+
+    bool is_scanned = loader_scan(loader, (pid_t)arrival->pid, !is_held, &error);
+    loader->held = NULL;
+    if (!is_scanned) {
         loader->has_missed_code = true;
-        note(kernel->session, "some code was not looked at, so calls or names may be missing: %s",
-             error.code == ESRCH ? "its process ended too soon" : error.message);
+        note_gap(kernel->session,
+                 "some code was not looked at, so calls or names may be missing: %s",
+                 error.code == ESRCH ? "its process ended too soon" : error.message);
         return;
     }
-    /* Stacks need each process's addresses, but a probe serves all that map the file. */
-    if (!request.stack_depth && is_held)
-        bpf_map_update_elem(kernel_map(kernel, "known_files"), &arrival->file, &(uint8_t){0},
+    if (is_held && arrival->cause != ARRIVAL_OF_COPY && wants_probes())
+        bpf_map_update_elem(kernel_map(kernel, "known_files"), &arrival->file, &arrival->version,
                             BPF_ANY);
 }

@@ -1,9 +1,8 @@
 /*
  * Meets each file of code as the target maps it, to put probes in it and to learn its address.
  *
- * The kernel side stops a launched process at its exec, and at each new library, until we have
+ * A launched process's thread is paused at its exec, and at each new library, until we have
  * looked. So wrappers, dlopen and other mount namespaces need no guessing, and no call is missed.
- * A process that we did not start is never stopped.
  */
 #pragma once
 
@@ -11,9 +10,15 @@
 #include "callstat/runtimes.h"
 #include "callstat/stacks.h"
 
+#include <sys/stat.h>
+
 struct met_file {
     struct file_id id;
     struct code_file file;
+    struct stat status;
+    uint64_t head;   /* a hash of its headers, and so of its build id */
+    bool is_dropped; /* it has been written over since */
+    bool was_probed; /* in an earlier content */
 };
 
 struct loader {
@@ -23,10 +28,13 @@ struct loader {
     struct runtimes *runtimes;
     struct stacks *stacks;
     CTR_LIST(struct met_file) met;
-    bool has_missed_code; /* a note says which, and why */
+    const struct arrival *held; /* the one being admitted, if its thread is paused */
+    bool has_missed_code;       /* a note says which, and why */
 };
 
 /* Looks at all that a process has mapped. */
 bool loader_scan(struct loader *loader, pid_t pid, bool is_late, struct ctr_error *error);
+/* Removes the probes of files that have been written over. */
+void loader_drop_rewritten(struct loader *loader);
 /* Does what an arrival calls for. */
 void loader_admit(struct loader *loader, const struct arrival *arrival, bool is_held);

@@ -70,16 +70,15 @@ static void read_events(struct measurement *self, int64_t until)
 
 static void admit_arrivals(struct measurement *self)
 {
-    struct arrival arrival;
-    bool is_held;
+    struct visit visit;
 
-    for (int i = 0; i < EVENTS_PER_TURN && arrivals_next(&self->arrivals, &arrival, &is_held);
-         i++) {
+    loader_drop_rewritten(&self->loader);
+    for (int i = 0; i < EVENTS_PER_TURN && arrivals_next(&self->arrivals, &visit); i++) {
         /* Stacks from before an exec need the addresses from before it. */
         if (request.stack_depth)
             read_events(self, ctr_now());
-        loader_admit(&self->loader, &arrival, is_held);
-        arrivals_release(&self->arrivals, &arrival, is_held);
+        loader_admit(&self->loader, &visit.arrival, visit.is_held);
+        arrivals_release(&self->arrivals, &visit);
     }
 }
 
@@ -190,10 +189,11 @@ static void report_totals(struct measurement *self, const struct tallies *tallie
     stacks_report(&self->stacks, session->report, row_limit(self));
     if (calls || check_probes(self))
         ctr_report_record(session->report,
-                          json_pack("{ss sf sI sI sI si}", "type", "summary", "time",
+                          json_pack("{ss sf sI sI sI sI si}", "type", "summary", "time",
                                     ctr_seconds(now - session->start), "calls", (json_int_t)calls,
                                     "errors", (json_int_t)syscalls.errors, "lost", (json_int_t)lost,
-                                    "intervals", self->intervals));
+                                    "gaps", (json_int_t)note_gap_count(), "intervals",
+                                    self->intervals));
 }
 
 static bool finish(void *context, bool is_well, int64_t now)
@@ -249,8 +249,8 @@ static bool open_target(struct measurement *self)
                       "though those are not counted");
     self->pidfd = options->command ? ctr_watch_process(session, pid) : self->target.pidfd;
     if (self->pidfd < 0 || !kernel_open(&self->kernel, session) || !open_ring(self) ||
-        (wants_files() &&
-         (!ctr_check_seen(pid, &session->error) || !arrivals_open(&self->arrivals, &self->kernel))))
+(wants_files() && (!ctr_check_seen(pid, &session->error) ||
+                           !arrivals_open(&self->arrivals, &self->kernel, &self->target))))
         return false;
     /* With -f, a child may yet bring what is missing. */
     return options->command || !wants_files() ||

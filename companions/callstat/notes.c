@@ -4,6 +4,18 @@
 
 #include <stdio.h>
 
+static size_t gaps;
+
+void note_add_gap(void)
+{
+    gaps++;
+}
+
+size_t note_gap_count(void)
+{
+    return gaps;
+}
+
 void note(struct ctr_session *session, const char *format, ...)
 {
     size_t known = session->run.notes.count;

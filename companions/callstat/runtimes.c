@@ -194,11 +194,11 @@ static bool attach(struct runtimes *runtimes, const struct code_file *file, int 
         file->path, known[index].provider, name, &options);
 
     if (link) {
-        kernel_keep_probe(kernel, link);
+        kernel_keep_probe(kernel, (struct probe){file->path, link});
     } else if (errno != ENOENT) {
         runtimes->failure = errno;
-        note(kernel->session, "cannot probe %s in %s: %s", name, file->name,
-             uprobes_failure(errno));
+        note_gap(kernel->session, "cannot probe %s in %s: %s", name, file->name,
+                 uprobes_failure(errno));
     }
     return link;
 }

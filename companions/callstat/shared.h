@@ -39,7 +39,7 @@ struct settings {
     __u32 histogram;     /* an enum measure */
     __u32 wake_bytes;    /* so much in the ring is worth waking the reader for */
     __u8 follows_children, times, counts_errnos, traces, takes_stacks;
-    __u8 watches_returns, may_hold;
+    __u8 watches_returns;
     __u8 path_arguments[2 * DIRECT_NUMBERS]; /* a bit for each argument that is a path */
 };
 
@@ -122,6 +122,7 @@ struct file_id {
 
 enum arrival_cause {
     ARRIVAL_OF_FILE,
+    ARRIVAL_OF_COPY,       /* other memory may have taken the place of the program's code */
     ARRIVAL_OF_NEW_LEADER, /* another thread has made an exec, and become the first */
     ARRIVAL_WITHOUT_LEADER /* the first thread has ended, and the others go on */
 };
@@ -129,17 +130,19 @@ enum arrival_cause {
 /* A process whose code or probes need looking at. */
 struct arrival {
     struct file_id file;
-    __u32 pid, cause;
+    __u64 version;  /* of the file */
+    __u64 pc;       /* where the thread goes on */
+    __u64 deadline; /* until which it waits to be paused; 0 if it is not to be */
+    __u32 pid, tid, cause, padding;
 };
 
-enum arrival_state {
-    ARRIVAL_PENDING,
-    ARRIVAL_HELD,
-    ARRIVAL_RUNNING
+enum holding {
+    HOLDING_PATIENCE, /* nanoseconds */
+    HOLDING_REFUSED,  /* the last thread that could not be paused */
+    HOLDING_COUNT
 };
 
 enum event_type {
-    EVENT_WAKE,
     EVENT_FORK,     /* result is the child */
     EVENT_EXIT,     /* of a whole process */
     EVENT_SYSCALL,  /* it has returned */

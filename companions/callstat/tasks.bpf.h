@@ -1,6 +1,7 @@
 /* Follows the target through forks, execs and exits, and tells of the code that it maps. */
 #pragma once
 
+#include "callstat/arrivals.bpf.h"
 #include "callstat/frames.bpf.h"
 
 enum {
@@ -113,8 +114,8 @@ int on_program(__u64 *context)
     if (!thread)
         return 0;
     bpf_map_update_elem(&has_all_files, &(__u32){0}, &(__u32){false}, BPF_ANY);
-    announce(thread, (int)context[1] == task->pid ? ARRIVAL_OF_FILE : ARRIVAL_OF_NEW_LEADER,
-             id_of_file(program->file));
+    announce_file(thread, (int)context[1] == task->pid ? ARRIVAL_OF_FILE : ARRIVAL_OF_NEW_LEADER,
+                  program->file, true);
     return 0;
 }
 
@@ -131,7 +132,7 @@ int on_departure(__u64 *context)
             send_event(thread, EVENT_EXIT, 0, 0, NULL);
     } else if (!settings.follows_children && task->pid == task->tgid &&
                !(task->flags & PF_SIGNALED) && !(task->signal->flags & SIGNAL_GROUP_EXIT)) {
-        announce(thread, ARRIVAL_WITHOUT_LEADER, (struct file_id){0});
+        announce(thread, &(struct arrival){.cause = ARRIVAL_WITHOUT_LEADER}, false);
     }
     return 0;
 }
@@ -145,19 +146,35 @@ int on_mapping(__u64 *context)
     __u64 arguments[ARGUMENT_COUNT];
     struct file *file;
 
-    if (syscall_number(registers) != (is_32_bit ? MMAP2_32 : __NR_mmap) ||
-        context[1] >= (__u64)-LARGEST_ERRNO)
+    int number = syscall_number(registers);
+    bool maps = number == (is_32_bit ? MMAP2_32 : __NR_mmap);
+    bool protects = !is_32_bit && number == __NR_mprotect;
+    bool moves = !is_32_bit && number == __NR_mremap;
+
+    if (!(maps || protects || moves) || context[1] >= (__u64)-LARGEST_ERRNO)
         return 0;
     syscall_arguments(registers, is_32_bit, arguments);
-    if (!(arguments[2] & PROT_EXEC) || arguments[3] & MAP_ANONYMOUS)
+    if (!moves && !(arguments[2] & PROT_EXEC))
         return 0;
 
     struct thread *thread = thread_of(task);
     const __u32 *is_done = bpf_map_lookup_elem(&has_all_files, &(__u32){0});
-    if (!thread || thread->phase == PHASE_BEFORE_EXEC || !is_done || *is_done)
+    if (!thread || thread->phase == PHASE_BEFORE_EXEC || !is_done)
         return 0;
-    bpf_probe_read_kernel(&file, sizeof file,
-                          BPF_CORE_READ(task, files, fdt, fd) + (__u32)arguments[4]);
-    announce(thread, ARRIVAL_OF_FILE, id_of_file(file));
+
+    __u64 start = first_argument(registers), result = context[1];
+    /* Or the compiler merges the loads into one that the verifier refuses. */
+    barrier_var(start);
+    barrier_var(result);
+    start = protects ? start : result;
+
+    __u64 size = moves ? arguments[2] : arguments[1];
+    if (start < task->mm->end_code && start + size > task->mm->start_code) {
+        announce(thread, &(struct arrival){.cause = ARRIVAL_OF_COPY}, true);
+    } else if (maps && !(arguments[3] & MAP_ANONYMOUS)) {
+        bpf_probe_read_kernel(&file, sizeof file,
+                              BPF_CORE_READ(task, files, fdt, fd) + (__u32)arguments[4]);
+        announce_file(thread, ARRIVAL_OF_FILE, file, !*is_done);
+    }
     return 0;
 }

@@ -272,6 +272,8 @@ static void add_summary(struct text *text, struct ctr_buffer *out, const json_t 
             add_stack(out, stack);
     if (integer(summary, "lost"))
         ctr_buffer_printf(out, "# incomplete: %" PRId64 " lost\n", integer(summary, "lost"));
+    else if (integer(summary, "gaps"))
+        ctr_buffer_add(out, "# incomplete: some calls could not be counted\n");
 }
 
 static void take_record(struct ctr_sink *sink, json_t *record)

@@ -91,7 +91,7 @@ static void attach_together(struct kernel *kernel, const char *path, const struc
     size_t half = count / 2;
 
     if (fd >= 0) {
-        CTR_APPEND(&kernel->session->pool, kernel->probe_fds) = fd;
+        kernel_keep_probe(kernel, (struct probe){path, .fd = fd});
     } else if (half && (is_unfit_instruction(-fd) || fd == -E2BIG)) {
         attach_together(kernel, path, sites, half, errors);
         attach_together(kernel, path, sites + half, count - half, errors + half);
@@ -115,7 +115,7 @@ void uprobes_attach(struct kernel *kernel, const char *path, const struct site *
             kernel_program(kernel, "on_site"), kernel->probed_pid, path, sites[i].offset, &options);
 
         if (link)
-            kernel_keep_probe(kernel, link);
+            kernel_keep_probe(kernel, (struct probe){path, link});
         else
             errors[i] = errno;
     }

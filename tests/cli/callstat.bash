@@ -31,3 +31,9 @@ attach() {
     start callstat --format json -o out "$@" 0.05
     eventually grep -qs '"type":"interval"' out
 }
+
+# build COMPILER_AND_FLAGS...: compiles standard input into ./program.
+build() {
+    command -v "$1" >/dev/null || skip "needs $1"
+    "$@" - -o program
+}

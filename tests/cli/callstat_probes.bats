@@ -74,9 +74,9 @@ load callstat
     target=$(pgrep -P "$tracer" -x callmaker)
     kill -STOP "$tracer"
     touch go
-    eventually is_in_state "$target" T
+    eventually is_in_state "$target" t
     kill -KILL "$tracer"
-    has_gone_on() { ! is_in_state "$target" T; }
+    has_gone_on() { ! is_in_state "$target" t; }
     eventually has_gone_on
 }
 

@@ -4,12 +4,6 @@
 
 load callstat
 
-# build COMPILER_AND_FLAGS...: compiles standard input into ./program.
-build() {
-    command -v "$1" >/dev/null || skip "needs $1"
-    "$@" - -o program
-}
-
 @test "recursion, however deep, is timed once in each thread" {
     count -L -u a.out:descend callmaker threads descend 300
     called 'summary.time as $whole | call("descend") | .calls == 1200 and (.seconds | between(0.2; 4 * $whole)) and .untimed == null'

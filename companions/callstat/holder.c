@@ -1,0 +1,145 @@
+#include "callstat/holder.h"
+
+#include "base/clock.h"
+#include "base/pool.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static struct ctr_pool pool;
+static CTR_LIST(struct arrival) seized; /* and yet to stop */
+
+static void tell(const struct holder *holder, struct visit visit)
+{
+    if (send(holder->socket, &visit, sizeof visit, MSG_NOSIGNAL) < 0)
+        _exit(0);
+}
+
+/* One that has stopped waiting for us may be asleep in a call, which a pause could cut short. */
+static bool may_pause(const struct arrival *arrival)
+{
+    char text[128] = "";
+
+    if (!arrival->deadline || ctr_now() < (int64_t)arrival->deadline)
+        return arrival->deadline;
+    snprintf(text, sizeof text, "/proc/%u/task/%u/stat", arrival->pid, arrival->tid);
+
+    int fd = open(text, O_RDONLY);
+    ssize_t length = read(fd, text, sizeof text - 1);
+    close(fd);
+    text[length > 0 ? length : 0] = '\0';
+
+    const char *state = strrchr(text, ')');
+    return state && strncmp(state, ") R", 3) == 0;
+}
+
+static void seize_arrivals(const struct holder *holder)
+{
+    struct arrival arrival;
+
+    while (bpf_map_lookup_and_delete_elem(holder->arrivals, NULL, &arrival) == 0) {
+        if (may_pause(&arrival) && ptrace(PTRACE_SEIZE, arrival.tid, 0, 0) == 0) {
+            ptrace(PTRACE_INTERRUPT, arrival.tid, 0, 0);
+            CTR_APPEND(&pool, seized) = arrival;
+            continue;
+        }
+        if (arrival.deadline)
+            bpf_map_update_elem(holder->holding, &(uint32_t){HOLDING_REFUSED}, &arrival.tid,
+                                BPF_ANY);
+        tell(holder, (struct visit){arrival});
+    }
+}
+
+static bool is_where_announced(const struct arrival *arrival)
+{
+    struct __ptrace_syscall_info info;
+
+    return ptrace(PTRACE_GET_SYSCALL_INFO, arrival->tid, sizeof info, &info) > 0 &&
+           info.instruction_pointer == arrival->pc;
+}
+
+/* This also hands a thread that was killed meanwhile back to its parent. */
+static void tell_stops(const struct holder *holder)
+{
+    int status;
+
+    for (pid_t tid; (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+        CTR_EACH (arrival, seized) {
+            if ((pid_t)arrival->tid != tid)
+                continue;
+            if (WIFSTOPPED(status))
+                tell(holder, (struct visit){*arrival, is_where_announced(arrival), true,
+                                            status >> 16 ? 0 : WSTOPSIG(status)});
+            *arrival = seized.items[--seized.count];
+            break;
+        }
+    }
+}
+
+/* So that no probe lasts longer than the command. */
+static struct holder close_others(struct holder holder)
+{
+    int fds[] = {holder.socket, holder.bell, holder.arrivals, holder.holding};
+    const int count = CTR_LENGTH(fds);
+
+    for (int i = 0; i < count; i++)
+        fds[i] = fcntl(fds[i], F_DUPFD, count);
+    for (int i = 0; i < count; i++)
+        dup2(fds[i], i);
+    syscall(SYS_close_range, count, ~0U, 0);
+    return (struct holder){0, 1, 2, 3};
+}
+
+static int ignore(void *context, void *data, size_t size)
+{
+    (void)context;
+    (void)data;
+    (void)size;
+    return 0;
+}
+
+void holder_serve(struct holder holder)
+{
+    sigset_t signals;
+
+    holder = close_others(holder);
+    sigfillset(&signals);
+    sigprocmask(SIG_SETMASK, &signals, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+
+    struct ring_buffer *bell = ring_buffer__new(holder.bell, ignore, NULL, NULL);
+    struct pollfd waits[] = {{holder.socket, POLLIN},
+                             {signalfd(-1, &signals, SFD_NONBLOCK), POLLIN},
+                             {holder.bell, POLLIN}};
+    if (!bell || waits[1].fd < 0)
+        _exit(1);
+    tell(&holder, (struct visit){0});
+    for (;;) {
+        struct signalfd_siginfo info;
+        struct visit visit;
+
+        poll(waits, CTR_LENGTH(waits), -1);
+        ring_buffer__consume(bell);
+        seize_arrivals(&holder);
+        if (read(waits[1].fd, &info, sizeof info) > 0)
+            tell_stops(&holder);
+        if (!waits[0].revents)
+            continue;
+        if (recv(holder.socket, &visit, sizeof visit, 0) <= 0)
+            _exit(0);
+        ptrace(PTRACE_DETACH, visit.arrival.tid, 0, (long)visit.signal);
+    }
+}
