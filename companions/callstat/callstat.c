@@ -167,7 +167,7 @@ int main(int argc, char **argv)
             (const struct ctr_synonym[]){
                 {'p', CTR_OPT_PID}, {'o', CTR_OPT_OUTPUT}, {'h', CTR_OPT_HELP}, {0}},
         .long_options = long_options,
-        .list_options = (const int[]){'u', 0},
+        .list_options = (const int[]){'u', 'l', 0},
         .features = CTR_TAKES_COMMAND | CTR_TAKES_PACE,
         .take_option = take_option,
         .measure = measure_calls,

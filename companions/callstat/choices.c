@@ -1,5 +1,6 @@
 #include "callstat/choices.h"
 
+#include "callstat/notes.h"
 #include "report/output.h"
 
 #include <fnmatch.h>
@@ -17,8 +18,14 @@ bool choices_add(struct ctr_pool *pool, const char *text, struct ctr_error *erro
     if (!*choice.library || !rest || !*rest)
         return ctr_misuse(
             error, "bad -u '%.100s'; give LIB:PATTERN, such as libc:malloc or 'a.out:*'", text);
-    while (rest)
-        CTR_APPEND(pool, choice.patterns) = strsep(&rest, ",");
+    while (rest) {
+        const char *pattern = strsep(&rest, ",");
+        bool excludes = *pattern == '!';
+
+        if (!pattern[excludes])
+            return ctr_misuse(error, "bad -u '%.100s': one of its patterns is empty", text);
+        CTR_APPEND(pool, choice.patterns) = (struct pattern){pattern + excludes, excludes};
+    }
     CTR_APPEND(pool, request.functions) = choice;
     return true;
 }
@@ -47,18 +54,28 @@ bool choice_has_file(const struct function_choice *choice, const struct code_fil
     return is_named;
 }
 
-bool choice_has_function(const struct function_choice *choice, const char *linked_name,
-                         const char *name)
+bool choice_takes_function(struct function_choice *choice, const char *linked_name,
+                           const char *name)
 {
-    bool is_in = choice->patterns.items[0][0] == '!';
+    bool is_in = choice->patterns.items[0].excludes;
 
     CTR_EACH (pattern, choice->patterns) {
-        bool excludes = **pattern == '!';
-
-        if (matches(*pattern + excludes, linked_name) || matches(*pattern + excludes, name))
-            is_in = !excludes;
+        if (matches(pattern->text, linked_name) || matches(pattern->text, name)) {
+            pattern->has_matched = true;
+            is_in = !pattern->excludes;
+        }
     }
+    choice->has_found_function |= is_in;
     return is_in;
+}
+
+void choices_tell_idle_exclusions(struct ctr_session *session)
+{
+    CTR_EACH (choice, request.functions)
+        CTR_EACH (pattern, choice->patterns)
+            if (choice->has_found_function && pattern->excludes && !pattern->has_matched)
+                note(session, "-u %.200s: no function matches !%.100s, so it left nothing out",
+                     choice->text, pattern->text);
 }
 
 bool choices_have_all_files(void)
@@ -78,11 +95,15 @@ bool choices_check(struct ctr_error *error)
                             "-u %.200s: the target has loaded no such library; ldd and procstat "
                             "map list them, a.out is the program, and -f adds its children",
                             choice->text);
+        CTR_EACH (pattern, choice->patterns)
+            if (!pattern->excludes && !pattern->has_matched)
+                return ctr_fail(
+                    error, ENOENT,
+                    "-u %.200s: no function matches %.100s; cputop --symbols FILE lists "
+                    "them, a stripped file needs its debug symbols, and -f adds children",
+                    choice->text, pattern->text);
         if (!choice->has_found_function)
-            return ctr_fail(error, ENOENT,
-                            "-u %.200s: no function matches; cputop --symbols FILE lists them, a "
-                            "stripped file needs its debug symbols, and -f adds children",
-                            choice->text);
+            return ctr_fail(error, ENOENT, "-u %.200s: every function is left out", choice->text);
     }
     return true;
 }

@@ -3,12 +3,15 @@
 
 #include "callstat/code_file.h"
 #include "callstat/request.h"
+#include "run/session.h"
 
 /* Adds one to the request. */
 bool choices_add(struct ctr_pool *pool, const char *text, struct ctr_error *error);
 bool choice_has_file(const struct function_choice *choice, const struct code_file *file);
-bool choice_has_function(const struct function_choice *choice, const char *linked_name,
-                         const char *name);
+/* Also records which patterns have matched. */
+bool choice_takes_function(struct function_choice *choice, const char *linked_name,
+                           const char *name);
+void choices_tell_idle_exclusions(struct ctr_session *session);
 /* Whether no library that is yet to be loaded can match. */
 bool choices_have_all_files(void);
 /* False, with the reason, if one has matched nothing. */

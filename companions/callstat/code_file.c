@@ -1,11 +1,8 @@
 #include "callstat/code_file.h"
 
-#include "report/output.h"
 #include "symbols/object.h"
 
-#include <dlfcn.h>
 #include <dwarf.h>
-#include <link.h>
 
 bool code_is_go(const struct code_file *file)
 {
@@ -97,27 +94,4 @@ bool code_extent(const struct code_file *file, uint64_t address, struct extent *
 {
     return (extent_of_symbol(file, address, extent) || extent_of_frame(file, address, extent)) &&
            extent->end - extent->start <= file->object->image.size;
-}
-
-/* If we have loaded the same file, our own loader's choice for this CPU is the target's too. */
-static bool resolve_indirect(const struct code_file *file, const char *name, uint64_t *address)
-{
-    void *library = dlopen(file->name, RTLD_LAZY | RTLD_NOLOAD);
-    void *chosen = library ? dlsym(library, name) : NULL;
-    struct link_map *owner;
-    Dl_info info;
-    bool is_known = chosen && dladdr1(chosen, &info, (void **)&owner, RTLD_DL_LINKMAP) &&
-                    ctr_is_same_file(owner->l_name, file->path);
-
-    if (is_known)
-        *address = (uintptr_t)chosen - owner->l_addr;
-    if (library)
-        dlclose(library);
-    return is_known;
-}
-
-bool code_address(const struct code_file *file, const struct sym_symbol *symbol, uint64_t *address)
-{
-    *address = symbol->address;
-    return !symbol->is_indirect || resolve_indirect(file, symbol->name, address);
 }

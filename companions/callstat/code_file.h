@@ -22,5 +22,3 @@ bool code_is_32_bit(const struct code_file *file);
 bool code_read(const struct code_file *file, uint64_t address, void *bytes, size_t size);
 /* The function, or detached part of one, that has this address. It need not have a name. */
 bool code_extent(const struct code_file *file, uint64_t address, struct extent *extent);
-/* Where the calls of a symbol arrive. False if that is chosen at load time, and we cannot tell. */
-bool code_address(const struct code_file *file, const struct sym_symbol *symbol, uint64_t *address);

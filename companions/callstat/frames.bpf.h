@@ -34,6 +34,37 @@ INLINE struct frames *own_frames(void)
     return frames;
 }
 
+/* Nanoseconds for a probe on an instruction that the kernel emulates, and on one that it steps. */
+MAP(probe_costs, ARRAY, __u32, __u64, 2, 0);
+
+/* For each frame, its thread's probe_time at entry. There is no room for it in the frames. */
+struct probe_times {
+    __u64 at_entry[MOST_FRAMES];
+};
+
+MAP(open_probe_times, TASK_STORAGE, int, struct probe_times, 0, BPF_F_NO_PREALLOC);
+
+INLINE void charge_probe(struct thread *thread, __u32 is_stepped)
+{
+    const __u64 *cost = settings.times ? bpf_map_lookup_elem(&probe_costs, &is_stepped) : NULL;
+
+    if (cost)
+        thread->probe_time += *cost;
+}
+
+/* Stores a frame's, and returns what it was. */
+__noinline __s64 swap_probe_time(__u64 index, __u64 value)
+{
+    struct probe_times *times = storage_of(&open_probe_times, bpf_get_current_task_btf());
+
+    if (!times || index >= MOST_FRAMES)
+        return 0;
+
+    __u64 old = times->at_entry[index];
+    times->at_entry[index] = value;
+    return old;
+}
+
 INLINE struct frame *frame_at(struct frames *frames, __u64 index)
 {
     barrier_var(index);
@@ -85,6 +116,8 @@ INLINE void open_frame(struct thread *thread, struct frames *frames, __u64 subje
                        struct frame *frame)
 {
     if (thread->depth < MOST_FRAMES) {
+        if (settings.times)
+            swap_probe_time(thread->depth, thread->probe_time);
         frame->entered_at = bpf_ktime_get_ns();
         *frame_at(frames, thread->depth++) = *frame;
         return;
@@ -126,6 +159,9 @@ INLINE void close_frame(struct thread *thread, struct frames *frames, __u32 dept
     if (tally) {
         add(&tally->nanoseconds, elapsed - frame->added);
         add(&tally->timed, 1);
+        /* Under recursion, the outermost call's covers all. */
+        if (settings.times && !depth_of_number(frames, depth - 1, frame->number))
+            add(&tally->probe_time, thread->probe_time - swap_probe_time(depth - 1, 0));
     }
     tell_outer_calls(frames, thread->depth, frame->number, elapsed - frame->added);
     measure(subject, MEASURE_TIME, elapsed);

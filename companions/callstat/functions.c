@@ -1,14 +1,16 @@
 #include "callstat/functions.h"
 
+#include "callstat/candidates.h"
 #include "callstat/choices.h"
 #include "callstat/notes.h"
+#include "callstat/variants.h"
 #include "symbols/cache.h"
 
-#include <fnmatch.h>
-#include <stdlib.h>
+#include <string.h>
 
 enum {
-    MOST_NAMED = 8 /* in one note */
+    MOST_BODIES = 16, /* of one name, that are searched for jumps between them */
+    MOST_NAMED = 8    /* in one note */
 };
 
 /* A function that a timed one ends by jumping to, so that its returns are the timed one's. */
@@ -21,13 +23,6 @@ struct probed_file {
     size_t attached;     /* of its settled sites */
     size_t imports_seen; /* how many there were when it was last searched for them */
 };
-
-struct candidate {
-    const char *name;
-    uint64_t address;
-};
-
-typedef CTR_LIST(struct candidate) candidate_list;
 
 /* The functions of one file that cannot be counted, for one reason. */
 struct omissions {
@@ -52,62 +47,14 @@ static void tell_omissions(struct functions *functions, struct omissions *omissi
     ctr_buffer_free(&omissions->names);
 }
 
-/* A cold part is jumped into, not called. */
-static bool is_callable(const struct sym_symbol *symbol)
+static void tell_names(struct functions *functions, ctr_names names, const struct code_file *file,
+                       const char *reason)
 {
-    return symbol->is_function && !symbol->is_plt && fnmatch("*.cold", symbol->name, 0) != 0 &&
-           fnmatch("*.cold.[0-9]*", symbol->name, 0) != 0;
-}
+    struct omissions omissions = {0};
 
-static void add_candidates(struct functions *functions, struct ctr_pool *pool,
-                           struct function_choice *choice, const struct code_file *file,
-                           candidate_list *candidates)
-{
-    struct omissions unresolved = {0};
-    size_t count;
-
-    for (const struct sym_symbol *symbol = sym_object_symbols(file->object, &count); count--;
-         symbol++) {
-        if (!is_callable(symbol))
-            continue;
-
-        struct candidate candidate = {sym_demangle(functions->cache, symbol->name, false)};
-        if (!choice_has_function(choice, symbol->name, candidate.name))
-            continue;
-        choice->has_found_function = true;
-        if (code_address(file, symbol, &candidate.address))
-            CTR_APPEND(pool, *candidates) = candidate;
-        else
-            omit(&unresolved, candidate.name);
-    }
-    tell_omissions(functions, &unresolved, file,
-                   "the code is chosen when it is loaded; name its variants, from the library's "
-                   "debug symbols");
-}
-
-/* Of several names for one place, the plainest comes first. */
-static int by_place(const void *one, const void *other)
-{
-    const struct candidate *a = one, *b = other;
-    int plainness = (int)strspn(a->name, "_") - (int)strspn(b->name, "_");
-
-    if (a->address != b->address)
-        return a->address < b->address ? -1 : 1;
-    if (!plainness)
-        plainness = (int)strlen(a->name) - (int)strlen(b->name);
-    return plainness ? plainness : strcmp(a->name, b->name);
-}
-
-/* Leaves one name for each place. */
-static void sort_candidates(candidate_list *list)
-{
-    size_t kept = 0;
-
-    qsort(list->items, list->count, sizeof *list->items, by_place);
-    CTR_EACH (candidate, *list)
-        if (!kept || list->items[kept - 1].address != candidate->address)
-            list->items[kept++] = *candidate;
-    list->count = kept;
+    CTR_EACH (name, names)
+        omit(&omissions, *name);
+    tell_omissions(functions, &omissions, file, reason);
 }
 
 static void add_import(void *context, const char *stub)
@@ -140,7 +87,20 @@ static uint64_t number_of(struct functions *functions, const char *name, const c
     return *number;
 }
 
-static void add_sites(struct functions *functions, struct sites *sites, const candidate_list *list)
+static void add_aliases(struct functions *functions, struct function *function, ctr_names aliases)
+{
+    CTR_EACH (alias, aliases) {
+        bool is_known = false;
+
+        CTR_EACH (known, function->aliases)
+            is_known |= *known == *alias;
+        if (!is_known)
+            CTR_APPEND(&functions->kernel->session->pool, function->aliases) = *alias;
+    }
+}
+
+static void add_sites(struct functions *functions, struct sites *sites,
+                      const struct candidates *found)
 {
     struct ctr_session *session = functions->kernel->session;
     bool is_go = code_is_go(&sites->file), has_returns = wants_returns() && !is_go;
@@ -153,13 +113,21 @@ static void add_sites(struct functions *functions, struct sites *sites, const ca
              "%s is Go, which moves calls between stacks and threads: they are counted, without "
              "times or results",
              sites->file.name);
-    CTR_EACH (candidate, *list) {
-        uint64_t number = number_of(functions, candidate->name, sites->file.name);
+    CTR_EACH (place, found->places) {
+        uint64_t number = number_of(functions, place->name, sites->file.name);
 
-        if (!sites_add_entry(sites, candidate->address, flags | number, wants_arguments()))
-            omit(&unfit, candidate->name);
+        add_aliases(functions, &functions->all.items[number], place->aliases);
+        if (!sites_add_entry(sites, place->address, flags | number, wants_arguments()))
+            omit(&unfit, place->name);
         else if (has_returns)
-            sites_add_returns(sites, candidate->address, false, add_import, functions);
+            sites_add_returns(sites, place->address, false, add_import, functions);
+        /* One body may hand a call on to another. */
+        for (const struct candidate *other = place; other-- > found->places.items &&
+                                                    other->name == place->name &&
+                                                    place - other < MOST_BODIES;) {
+            sites_add_handover(sites, place->address, other->address);
+            sites_add_handover(sites, other->address, place->address);
+        }
     }
     tell_omissions(functions, &unfit, &sites->file, UNFIT_INSTRUCTION);
 }
@@ -167,22 +135,18 @@ static void add_sites(struct functions *functions, struct sites *sites, const ca
 bool functions_add_file(struct functions *functions, const struct code_file *file)
 {
     struct probed_file probed = {{*file}};
-    struct ctr_pool scratch = {0};
-    candidate_list candidates = {0};
+    struct candidates found = candidates_find(functions->cache, file);
 
-    CTR_EACH (choice, request.functions) {
-        if (choice_has_file(choice, file)) {
-            choice->has_found_library = true;
-            add_candidates(functions, &scratch, choice, file, &candidates);
-        }
-    }
-    if (candidates.count) {
-        sort_candidates(&candidates);
-        add_sites(functions, &probed.sites, &candidates);
-    }
+    tell_names(functions, found.unresolved, file,
+               "the code is chosen when it is loaded; name its variants, from the library's debug "
+               "symbols");
+    tell_names(functions, found.in_vdso, file,
+               "calls go straight to the kernel's vDSO, which cannot be probed");
+    if (found.places.count)
+        add_sites(functions, &probed.sites, &found);
     CTR_APPEND(&functions->kernel->session->pool, functions->files) = probed;
-    ctr_pool_free(&scratch);
-    return candidates.count;
+    ctr_pool_free(&found.pool);
+    return found.places.count;
 }
 
 /* Any file that exports the name may be the one that the dynamic linker chooses. */
@@ -197,14 +161,15 @@ static void find_imports(struct functions *functions, struct sites *sites)
                 ? sym_table_get(&functions->imports,
                                 (uintptr_t)sym_intern(functions->cache, symbol->name))
                 : NULL;
-        uint64_t address;
 
         if (!import)
             continue;
         functions->missing_imports -= !import->is_found;
         import->is_found = true;
-        if (code_address(&sites->file, symbol, &address))
-            sites_add_returns(sites, address, true, add_import, functions);
+
+        struct variants variants = variants_of(&sites->pool, &sites->file, symbol);
+        CTR_EACH (address, variants.addresses)
+            sites_add_returns(sites, *address, true, add_import, functions);
     }
 }
 

@@ -5,6 +5,7 @@
 
 struct function {
     const char *name, *file;
+    ctr_names aliases; /* other names of the same code, whose calls it counts too */
 };
 
 struct functions {

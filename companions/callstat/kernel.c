@@ -84,6 +84,7 @@ static struct settings settings_for(const struct ctr_options *options, ino_t pid
 static void choose_programs(struct kernel *kernel, const struct ctr_options *options)
 {
     bool needs_entries = request.times || request.stack_depth || wants_arguments();
+    bool has_sites = request.functions.count || (request.runtimes && request.times);
     bool needs_details = request.histogram || request.traces;
     const struct {
         const char *name;
@@ -98,14 +99,14 @@ static void choose_programs(struct kernel *kernel, const struct ctr_options *opt
         {"on_syscall", request.counts_syscalls && needs_entries},
         {"on_syscall_return", request.counts_syscalls && !needs_details},
         {"on_syscall_return_in_detail", request.counts_syscalls && needs_details},
-        {"on_site", request.functions.count},
+        {"on_site", has_sites},
         {"on_method", request.runtimes},
         {"on_method_return", request.runtimes},
     };
 
     for (size_t i = 0; i < CTR_LENGTH(programs); i++)
         bpf_program__set_autoload(kernel_program(kernel, programs[i].name), programs[i].is_needed);
-    if (request.functions.count)
+    if (has_sites)
         uprobes_prepare(kernel);
 }
 

@@ -208,7 +208,7 @@ bool loader_scan(struct loader *loader, pid_t pid, bool is_late, struct ctr_erro
 
     uint32_t has_all = !request.follows_children && !request.stack_depth &&
                        functions_have_all_files(loader->functions) &&
-                       (!request.runtimes || loader->runtimes->probed);
+                       runtimes_check(loader->runtimes, &(struct ctr_error){0});
     bpf_map_update_elem(kernel_map(loader->kernel, "has_all_files"), &(uint32_t){0}, &has_all,
                         BPF_ANY);
     return true;

@@ -2,8 +2,10 @@
 
 #include "base/clock.h"
 #include "callstat/arrivals.h"
+#include "callstat/choices.h"
 #include "callstat/loader.h"
 #include "callstat/notes.h"
+#include "callstat/probe_cost.h"
 #include "callstat/request.h"
 #include "callstat/tallies.h"
 #include "callstat/trace.h"
@@ -175,7 +177,10 @@ static void report_totals(struct measurement *self, const struct tallies *tallie
     /* Most, not any: Python 3.11 does report an entry when it throws into a generator. */
     runtimes_explain(&self->runtimes, methods.calls,
                      2 * (request.times ? methods.timed : self->trace.entries) > methods.calls);
-    if (self->functions.has_probes && !functions.calls)
+    choices_tell_idle_exclusions(session);
+    if (calls && !check_probes(self))
+        note_add_gap();
+    if (self->functions.has_probes && !functions.calls && !note_gap_count())
         note(session,
              "the probed functions were not called; a call that the compiler inlined "
              "passes no probe%s",
@@ -185,6 +190,9 @@ static void report_totals(struct measurement *self, const struct tallies *tallie
              "%" PRIu64 " calls were not seen to return, so they have no time or result; "
              "exceptions, longjmp, exit and tail calls through pointers end calls that way",
              (uint64_t)(functions.calls - functions.timed));
+    if (tallies_have_swamped_times(tallies))
+        note(session, "a time that may be mostly the probes' own is given only as a bound; time "
+                      "longer functions without those that they call, or sample with cputop");
     tallies_report(tallies, &(struct tallies){0}, "call", &self->names, row_limit(self));
     stacks_report(&self->stacks, session->report, row_limit(self));
     if (calls || check_probes(self))
@@ -252,6 +260,8 @@ static bool open_target(struct measurement *self)
 (wants_files() && (!ctr_check_seen(pid, &session->error) ||
                            !arrivals_open(&self->arrivals, &self->kernel, &self->target))))
         return false;
+    if (request.times && wants_probes())
+        probe_cost_measure(&self->kernel);
     /* With -f, a child may yet bring what is missing. */
     return options->command || !wants_files() ||
            (loader_scan(&self->loader, pid, false, &session->error) &&

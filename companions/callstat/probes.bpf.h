@@ -27,8 +27,13 @@ INLINE void enter_function(struct thread *thread, const user_registers *register
     if (settings.traces || settings.histogram >= MEASURE_ARGUMENT)
         function_arguments(registers, cookie & SITE_IN_GO, arguments);
     measure_arguments(subject, arguments);
-    if (settings.takes_stacks)
+    if (settings.takes_stacks) {
+        __u64 start = settings.times ? bpf_ktime_get_ns() : 0;
+
         send_stack(thread, subject, registers);
+        if (settings.times)
+            thread->probe_time += bpf_ktime_get_ns() - start;
+    }
     if (frames) {
         frame.return_address = return_address(registers);
         thread->depth = depth_at_entry(frames, thread->depth, &frame, cookie & SITE_JUMPED_TO);
@@ -83,8 +88,14 @@ int on_site(user_registers *registers)
         enter_function(thread, registers, cookie);
     if (cookie & SITE_LOOPS_BACK)
         thread->looping_sp = sp;
+    /* Most of a probe's cost comes after this program: within a call at entry, but not at return.
+     */
+    if (cookie & SITE_ENTRY)
+        charge_probe(thread, !!(cookie & SITE_IS_STEPPED));
     if (settings.watches_returns && cookie & SITE_RETURN)
         leave_function(thread, registers);
+    if (!(cookie & SITE_ENTRY))
+        charge_probe(thread, !!(cookie & SITE_IS_STEPPED));
     return 0;
 }
 
@@ -152,6 +163,7 @@ int on_method(struct pt_regs *context)
         send_event(thread, EVENT_ENTER, subject, 0, NULL);
     if (frames)
         open_frame(thread, frames, subject, &(struct frame){.number = (__u32)subject});
+    charge_probe(thread, false);
     return 0;
 }
 
@@ -186,6 +198,7 @@ int on_method_return(struct pt_regs *context)
         count(subject, FACET_TOTAL, 0);
     if (settings.watches_returns)
         leave_method(thread, (__u32)subject, now);
+    charge_probe(thread, false);
     if (settings.traces)
         send_event(thread, EVENT_RETURN, subject, 0, NULL);
     return 0;

@@ -1,5 +1,6 @@
 #include "callstat/repair.h"
 
+#include "machine/pids.h"
 #include "symbols/object.h"
 #include "symbols/proc.h"
 
@@ -21,7 +22,7 @@ static int open_memory(pid_t pid)
 {
     char path[32];
 
-    snprintf(path, sizeof path, "/proc/%d/mem", pid);
+    snprintf(path, sizeof path, "/proc/%d/mem", ctr_proc_id(pid));
     return open(path, O_RDWR | O_CLOEXEC);
 }
 

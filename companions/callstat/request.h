@@ -6,10 +6,15 @@
 
 #include <stdint.h>
 
+struct pattern {
+    const char *text;
+    bool excludes, has_matched;
+};
+
 struct function_choice {
     const char *text; /* as typed */
     const char *library;
-    ctr_names patterns; /* a leading ! leaves out; the last that matches wins */
+    CTR_LIST(struct pattern) patterns; /* the last that matches wins */
     bool has_found_library, has_found_function;
 };
 

@@ -94,16 +94,25 @@ static const struct runtime {
     for (int(index) = 0; (index) < RUNTIME_COUNT; (index)++) \
         if ((set) >> (index)&1)
 
+static unsigned named; /* those that -l gave by name, each of which must be found */
+
 bool runtimes_choose(const char *name, struct ctr_error *error)
 {
-    request.runtimes = strcasecmp(name, "auto") == 0 ? EVERY_RUNTIME : 0;
+    static bool has_none;
+    unsigned chosen = strcasecmp(name, "auto") == 0 ? EVERY_RUNTIME : 0;
+
     for (int i = 0; i < RUNTIME_COUNT; i++)
-        request.runtimes |= (unsigned)(strcasecmp(name, known[i].name) == 0) << i;
-    return request.runtimes || strcasecmp(name, "none") == 0 ||
-           ctr_misuse(error,
-                      "unknown language '%.50s'; choose from python, java, ruby, php, perl, tcl, "
-                      "auto, none",
-                      name);
+        chosen |= (unsigned)(strcasecmp(name, known[i].name) == 0) << i;
+    if (!chosen && strcasecmp(name, "none") != 0)
+        return ctr_misuse(error,
+                          "unknown language '%.50s'; choose from python, java, ruby, php, perl, "
+                          "tcl, auto, none",
+                          name);
+    has_none |= !chosen;
+    request.runtimes |= chosen;
+    named |= chosen == EVERY_RUNTIME ? 0 : chosen;
+    return !has_none || !request.runtimes ||
+           ctr_misuse(error, "give -l none or a language, not both");
 }
 
 static unsigned runtimes_named(const char *path)
@@ -158,7 +167,7 @@ static const char *ruby_switch(struct runtimes *runtimes, struct ctr_session *se
 bool runtimes_switch_on(struct runtimes *runtimes, struct ctr_session *session)
 {
     unsigned wanted =
-        request.runtimes == EVERY_RUNTIME ? runtimes_of_command(session) : request.runtimes;
+        named | (request.runtimes == EVERY_RUNTIME ? runtimes_of_command(session) : 0);
 
     EACH_RUNTIME (i, wanted) {
         const char *variable = known[i].variable;
@@ -226,21 +235,21 @@ bool runtimes_probe(struct runtimes *runtimes, const struct code_file *file)
 
 bool runtimes_check(const struct runtimes *runtimes, struct ctr_error *error)
 {
-    if (!request.runtimes || runtimes->probed)
+    unsigned missing = named & ~runtimes->probed;
+
+    if (!request.runtimes || (runtimes->probed && !missing))
         return true;
     if (runtimes->failure)
         return ctr_fail(error, runtimes->failure, "the runtime's probes could not be used: %s",
                         uprobes_failure(runtimes->failure));
-    EACH_RUNTIME (i, runtimes->lacking)
+    EACH_RUNTIME (i, runtimes->lacking & (missing ? missing : EVERY_RUNTIME))
         return ctr_fail(error, ENOTSUP,
                         "this %s has no USDT probes, so its methods cannot be counted; use one %s",
                         known[i].name, known[i].build);
     return ctr_fail(error, ENOENT,
                     "the target has loaded no %s runtime with USDT probes; if a child of it runs "
                     "one, add -f",
-                    request.runtimes == EVERY_RUNTIME
-                        ? "language"
-                        : known[__builtin_ctz(request.runtimes)].name);
+                    missing ? known[__builtin_ctz(missing)].name : "language");
 }
 
 void runtimes_explain(const struct runtimes *runtimes, bool has_calls, bool has_times)

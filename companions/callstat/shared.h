@@ -57,6 +57,7 @@ struct thread {
     __u32 pid, tid; /* in our namespace; 0 until first needed */
     __u32 depth;    /* of its open functions or methods */
     __u64 entered_at;
+    __u64 probe_time; /* an estimate of the nanoseconds that probes have cost it */
     __u64 looping_sp; /* while it may be jumping back to a function's entry */
     __u64 arguments[ARGUMENT_COUNT];
 };
@@ -75,7 +76,8 @@ struct tally_key {
 
 struct tally {
     __u64 calls, errors, nanoseconds;
-    __u64 timed; /* the calls that nanoseconds covers */
+    __u64 timed;      /* the calls that nanoseconds covers */
+    __u64 probe_time; /* the part of nanoseconds that is thought to be the probes' */
 };
 
 enum loss {
@@ -96,8 +98,9 @@ enum loss {
 #define SITE_OPENS_FRAME (1ULL << 34) /* of an entry */
 #define SITE_JUMPED_TO (1ULL << 35)   /* of an entry: a timed function may end by jumping here */
 #define SITE_RETURN (1ULL << 36)
-#define SITE_LOOPS_BACK (1ULL << 37) /* a jump to its own function's entry */
+#define SITE_LOOPS_BACK (1ULL << 37) /* a jump to an entry of its own function */
 #define SITE_AFTER_LOOP (1ULL << 38) /* where that jump leads when it is not taken */
+#define SITE_IS_STEPPED (1ULL << 39) /* the kernel runs its instruction with a second trap */
 
 /* A method's probe has this as cookie. */
 union method_probe {

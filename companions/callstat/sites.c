@@ -58,10 +58,26 @@ static uint64_t place_for_probe(const struct code_file *file, uint64_t address,
     }
 }
 
+/* By every kernel, which is many times quicker than a step: a push, a nop, a jump or a call. */
+static bool is_emulated(const unsigned char code[2])
+{
+#if defined(__x86_64__)
+    return (code[code[0] == 0x41] & 0xf8) == 0x50 || code[0] == 0x90 || (code[0] & 0xf0) == 0x70 ||
+           code[0] == 0xe8 || code[0] == 0xe9 || code[0] == 0xeb ||
+           (code[0] == 0x0f && (code[1] & 0xf0) == 0x80);
+#else
+    (void)code;
+    return false;
+#endif
+}
+
 static void add_site(struct sites *sites, uint64_t address, uint64_t cookie)
 {
+    unsigned char code[2];
     uint64_t offset;
 
+    if (!code_read(&sites->file, address, code, sizeof code) || !is_emulated(code))
+        cookie |= SITE_IS_STEPPED;
     if (address && sym_object_file_offset(sites->file.object, address, &offset))
         CTR_APPEND(&sites->pool, sites->waiting) = (struct site){offset, cookie};
 }
@@ -73,7 +89,7 @@ static void add_loops(struct sites *sites, struct extent extent, uint64_t first,
     struct body body = body_read(&scratch, &sites->file, extent);
 
     CTR_EACH (jump, body.jumps) {
-        if (jump->to < first || jump->to > entry || jump->from < entry)
+        if (jump->to < first || jump->to > entry || (entry < extent.end && jump->from < entry))
             continue;
         add_site(sites, jump->from, SITE_LOOPS_BACK);
         if (jump->otherwise)
@@ -95,6 +111,14 @@ bool sites_add_entry(struct sites *sites, uint64_t address, uint64_t cookie, boo
     if (entry && has_extent)
         add_loops(sites, extent, first, entry);
     return entry;
+}
+
+void sites_add_handover(struct sites *sites, uint64_t from, uint64_t to)
+{
+    struct extent extent;
+
+    if (code_extent(&sites->file, from, &extent) && (to < extent.start || to >= extent.end))
+        add_loops(sites, extent, to, to);
 }
 
 void sites_add_returns(struct sites *sites, uint64_t address, bool is_tail_call,
@@ -154,7 +178,8 @@ void sites_settle(struct sites *sites)
     /* Entries last, so that no call of a running process is seen only to begin. */
     for (int are_entries = 0; are_entries < 2; are_entries++)
         for (const struct site *site = waiting; kept && site < waiting + kept; site++)
-            if (!!(site->cookie & SITE_ENTRY) == are_entries && site->cookie != SITE_JUMPED_TO)
+            if (!!(site->cookie & SITE_ENTRY) == are_entries &&
+                (site->cookie & ~SITE_IS_STEPPED) != SITE_JUMPED_TO)
                 CTR_APPEND(&sites->pool, sites->settled) = *site;
     sites->waiting.count = 0;
 }

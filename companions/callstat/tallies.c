@@ -25,6 +25,7 @@ static void add_tally(struct tally *sum, const struct tally *more)
     sum->errors += more->errors;
     sum->nanoseconds += more->nanoseconds;
     sum->timed += more->timed;
+    sum->probe_time += more->probe_time;
 }
 
 static int by_key(const void *one, const void *other)
@@ -90,6 +91,14 @@ struct tally tallies_sum(const struct tallies *tallies, enum kind kind)
     return sum;
 }
 
+/* Python 3.11 reports an entry only when it throws into a generator, and such times are strays. */
+static bool has_method_times(const struct tallies *tallies)
+{
+    struct tally methods = tallies_sum(tallies, KIND_METHOD);
+
+    return 2 * methods.timed > methods.calls;
+}
+
 static struct tally growth_of(const struct entry *entry, const struct tallies *before)
 {
     const struct entry *old =
@@ -99,7 +108,8 @@ static struct tally growth_of(const struct entry *entry, const struct tallies *b
     struct tally now = entry->tally, then = old ? old->tally : (struct tally){0};
 
     return (struct tally){now.calls - then.calls, now.errors - then.errors,
-                          now.nanoseconds - then.nanoseconds, now.timed - then.timed};
+                          now.nanoseconds - then.nanoseconds, now.timed - then.timed,
+                          now.probe_time - then.probe_time};
 }
 
 static json_t *bucket_record(int bucket, uint64_t calls)
@@ -126,16 +136,59 @@ static void add_to_row(struct row *row, const struct tally_key *key, struct tall
     }
 }
 
+/* Probes cost more among real work than in the loop that timed them, so a quarter is too much. */
+static bool is_swamped(struct tally tally)
+{
+    return tally.timed && 4 * tally.probe_time > tally.nanoseconds;
+}
+
+bool tallies_have_swamped_times(const struct tallies *tallies)
+{
+    bool are_methods_timed = has_method_times(tallies);
+
+    CTR_EACH (entry, tallies->entries)
+        if (is_swamped(entry->tally) &&
+            (are_methods_timed || SUBJECT_KIND(entry->key.subject) != KIND_METHOD))
+            return true;
+    return false;
+}
+
+static uint64_t own_time(struct tally tally)
+{
+    return tally.nanoseconds > tally.probe_time ? tally.nanoseconds - tally.probe_time : 0;
+}
+
 static int by_weight(const void *one, const void *other)
 {
     const struct row *a = one, *b = other;
     int order = COMPARE(SUBJECT_KIND(b->subject), SUBJECT_KIND(a->subject));
 
     if (!order && request.times)
-        order = COMPARE(b->total.nanoseconds, a->total.nanoseconds);
+        order = COMPARE(own_time(b->total), own_time(a->total));
     if (!order)
         order = COMPARE(b->total.calls, a->total.calls);
     return order ? order : strcmp(a->name, b->name);
+}
+
+static void add_times(json_t *record, struct tally total)
+{
+    double seconds = ctr_seconds((int64_t)total.nanoseconds);
+
+    json_object_set_new(record, "seconds",
+                        total.timed && !is_swamped(total) ? json_real(seconds) : json_null());
+    if (is_swamped(total))
+        json_object_set_new(record, "seconds_with_probes", json_real(seconds));
+}
+
+static void add_function(json_t *record, const struct function *function)
+{
+    json_t *aliases = function->aliases.count ? json_array() : NULL;
+
+    json_object_set_new(record, "object", ctr_json_string(function->file));
+    CTR_EACH (alias, function->aliases)
+        json_array_append_new(aliases, ctr_json_string(*alias));
+    if (aliases)
+        json_object_set_new(record, "aliases", aliases);
 }
 
 static json_t *row_record(const struct row *row, const char *type, const struct names *names)
@@ -147,18 +200,13 @@ static json_t *row_record(const struct row *row, const char *type, const struct 
     if (kind == KIND_SYSCALL)
         json_object_set_new(record, "errors", json_integer((json_int_t)row->total.errors));
     if (request.times)
-        json_object_set_new(record, "seconds",
-                            row->total.timed
-                                ? json_real(ctr_seconds((int64_t)row->total.nanoseconds))
-                                : json_null());
+        add_times(record, row->total);
     if (request.times && row->total.timed < row->total.calls)
         json_object_set_new(record, "untimed",
                             json_integer((json_int_t)(row->total.calls - row->total.timed)));
     json_object_set_new(record, "kind", json_string(kind_names[kind]));
     if (kind == KIND_FUNCTION)
-        json_object_set_new(
-            record, "object",
-            ctr_json_string(names->functions->all.items[(uint32_t)row->subject].file));
+        add_function(record, &names->functions->all.items[(uint32_t)row->subject]);
     if (row->errnos)
         json_object_set(record, "errnos", row->errnos);
     if (row->buckets)
@@ -174,11 +222,14 @@ void tallies_report(const struct tallies *tallies, const struct tallies *before,
     struct ctr_pool pool = {0};
     CTR_LIST(struct row) rows = {0};
     uint64_t shown[KIND_COUNT] = {0};
+    bool are_methods_timed = has_method_times(tallies);
 
     CTR_EACH (entry, tallies->entries) {
         struct tally growth = growth_of(entry, before);
         uint64_t subject = entry->key.subject;
 
+        if (SUBJECT_KIND(subject) == KIND_METHOD && !are_methods_timed)
+            growth = (struct tally){entry->key.facet == FACET_TOTAL ? growth.calls : 0};
         if (!growth.calls && !growth.timed)
             continue;
         if (!rows.count || rows.items[rows.count - 1].subject != subject)

@@ -12,6 +12,7 @@ enum {
     RESULT_COLUMN = 48,
     TAB_WIDTH = 8,
     BAR_WIDTH = 40,
+    MOST_ALIASES = 4,
     DEEPEST_INDENT = 100
 };
 
@@ -95,13 +96,18 @@ static void add_trace(struct ctr_buffer *out, const json_t *record)
     ctr_buffer_add(out, "\n");
 }
 
+static void add_time(struct ctr_buffer *out, double seconds)
+{
+    ctr_buffer_add_fixed(out, seconds * (request.in_milliseconds ? 1e3 : 1e6),
+                         request.in_milliseconds ? 3 : 1);
+}
+
 /* Negative seconds are missing. */
 static void add_figures(struct ctr_table *table, struct columns columns, double seconds,
                         uint64_t calls, uint64_t errors)
 {
     if (columns.has_time && seconds >= 0) {
-        ctr_buffer_add_fixed(&table->text, seconds * (request.in_milliseconds ? 1e3 : 1e6),
-                             request.in_milliseconds ? 3 : 1);
+        add_time(&table->text, seconds);
         ctr_table_cell(table, 0);
     } else if (columns.has_time) {
         ctr_table_word(table, "-", 0);
@@ -111,9 +117,9 @@ static void add_figures(struct ctr_table *table, struct columns columns, double 
         ctr_table_number(table, errors, 0);
 }
 
-static double seconds_of(const json_t *call)
+static double seconds_at(const json_t *call, const char *key)
 {
-    double seconds = ctr_json_number(call, "seconds", -1);
+    double seconds = ctr_json_number(call, key, -1);
 
     return seconds < 1e12 ? seconds : -1;
 }
@@ -121,10 +127,11 @@ static double seconds_of(const json_t *call)
 static void add_call(struct ctr_table *table, struct columns columns, const json_t *call)
 {
     const char *error, *before = "  # ";
-    json_t *count;
+    json_t *count, *alias;
+    size_t index;
 
     ctr_table_word(table, ctr_json_text(call, "name", "?"), -NAME_WIDTH);
-    add_figures(table, columns, seconds_of(call), (uint64_t)integer(call, "calls"),
+    add_figures(table, columns, seconds_at(call, "seconds"), (uint64_t)integer(call, "calls"),
                 (uint64_t)integer(call, "errors"));
     if (columns.has_object)
         ctr_table_word(table, ctr_json_text(call, "object", "?"), -1);
@@ -134,8 +141,25 @@ static void add_call(struct ctr_table *table, struct columns columns, const json
         ctr_buffer_printf(&table->text, " %lld", json_integer_value(count));
         before = ", ";
     }
-    if (has(call, "untimed") && seconds_of(call) >= 0)
+    if (seconds_at(call, "seconds_with_probes") >= 0) {
+        ctr_buffer_printf(&table->text, "%sat most ", before);
+        add_time(&table->text, seconds_at(call, "seconds_with_probes"));
+        ctr_buffer_add(&table->text, " with probes");
+        before = ", ";
+    }
+    if (has(call, "untimed") &&
+        (seconds_at(call, "seconds") >= 0 || has(call, "seconds_with_probes"))) {
         ctr_buffer_printf(&table->text, "%s%" PRId64 " untimed", before, integer(call, "untimed"));
+        before = ", ";
+    }
+    json_array_foreach (json_object_get(call, "aliases"), index, alias) {
+        ctr_buffer_printf(&table->text, "%s%s", index ? ", " : before, index ? "" : "also ");
+        if (index == MOST_ALIASES) {
+            ctr_buffer_add(&table->text, "...");
+            break;
+        }
+        add_text(&table->text, alias);
+    }
     ctr_table_line(table);
 }
 
@@ -164,7 +188,11 @@ static void add_histogram(struct ctr_buffer *out, const json_t *call)
     add_text(out, json_object_get(call, "name"));
     ctr_buffer_add(out, ", ");
     add_text(out, json_object_get(histogram, "of"));
-    ctr_buffer_add(out, is(histogram, "of", "time") ? " in nanoseconds\n" : "\n");
+    if (is(histogram, "of", "time"))
+        ctr_buffer_add(out, has(call, "seconds_with_probes")
+                                ? " in nanoseconds, perhaps mostly the probes' own"
+                                : " in nanoseconds");
+    ctr_buffer_add(out, "\n");
     ctr_table_word(&table, "from", 12);
     ctr_table_word(&table, "to", 12);
     ctr_table_word(&table, "calls", 9);
@@ -208,8 +236,8 @@ static void add_table(struct ctr_buffer *out, const json_t *calls, enum kind kin
         total += (uint64_t)integer(call, "calls");
         errors += (uint64_t)integer(call, "errors");
         /* Functions call each other, so the sum of their times would mean nothing. */
-        if (kind == KIND_SYSCALL && seconds_of(call) >= 0)
-            seconds = (seconds < 0 ? 0 : seconds) + seconds_of(call);
+        if (kind == KIND_SYSCALL && seconds_at(call, "seconds") >= 0)
+            seconds = (seconds < 0 ? 0 : seconds) + seconds_at(call, "seconds");
     }
     ctr_table_word(&table, "", 0);
     for (int i = 0; i < 1 + columns.has_time + columns.has_errors; i++)

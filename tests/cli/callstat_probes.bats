@@ -94,7 +94,7 @@ load callstat
 @test "methods are counted, timed and traced through Perl's and Tcl's probes" {
     interpreter tcl 1 || skip 'needs sys/sdt.h'
     count -l perl -L -S interpreter perl 10
-    called '(call("main::fib") | .calls == 177 and .seconds > 0 and .untimed == null) and call("execve").calls == 1'
+    called '(call("main::fib") | .calls == 177 and (.seconds // .seconds_with_probes) > 0 and .untimed == null) and call("execve").calls == 1'
     run -0 callstat -l auto --trace interpreter tcl 2
     [[ $output == $'-> fib()\n  -> fib()\n  <- fib()\n  -> fib()\n  <- fib()\n<- fib()\n'* ]]
 }

@@ -46,7 +46,7 @@ END
     ./program >alone
     count -L -u libc:qsort -u a.out:compare ./program >timed
     cmp alone timed
-    called '[call("qsort", "compare")] | length == 2 and all(.calls == 7 and .untimed == 4 and .seconds > 0)'
+    called '[call("qsort", "compare")] | length == 2 and all(.calls == 7 and .untimed == 4 and (.seconds // .seconds_with_probes) > 0)'
 }
 
 @test "a program that switches stacks is unharmed" {

@@ -15,7 +15,7 @@ needs() {
         'fib(15)' 'try: fail()' 'except ValueError: pass' >fib.py
     count -l python -L python3 fib.py
     called "call(\"$PWD/fib.py:fib\").calls == 1973 and call(\"$PWD/fib.py:fail\").calls == 1"
-    called "call(\"$PWD/fib.py:fib\").seconds > 0 or noted(\"only its return probe\")"
+    called "(call(\"$PWD/fib.py:fib\") | .seconds // .seconds_with_probes) > 0 or noted(\"only its return probe\")"
 }
 
 @test "Java" {
@@ -25,7 +25,7 @@ needs() {
     javac Fib.java
     run -0 count -l java -L java Fib
     [[ $output == *"turning on java's probes"* ]]
-    called 'call("Fib.fib") | .calls == 57313 and .seconds > 0'
+    called 'call("Fib.fib") | .calls == 57313 and (.seconds // .seconds_with_probes) > 0'
 }
 
 @test "Ruby, found from a script's first line" {
@@ -33,7 +33,7 @@ needs() {
     printf '%s\n' '#!/usr/bin/env ruby' 'def fib(n) = n < 2 ? n : fib(n - 1) + fib(n - 2)' 'fib(15)' >fib
     chmod +x fib
     TMPDIR=$PWD RUBYOPT=--disable-gems count -l auto -L ./fib
-    called 'call("Object#fib") | .calls == 1973 and .seconds > 0'
+    called 'call("Object#fib") | .calls == 1973 and (.seconds // .seconds_with_probes) > 0'
     run ! compgen -G '*.rb'
 }
 
@@ -42,7 +42,7 @@ needs() {
     echo '<?php function fib($n) { return $n < 2 ? $n : fib($n - 1) + fib($n - 2); }
         class Job { function run() { fib(15); } } (new Job)->run();' >fib.php
     count -l php -L php fib.php
-    called 'call("fib").calls == 1973 and call("Job::run").seconds >= call("fib").seconds'
+    called 'call("fib").calls == 1973 and ([call("Job::run", "fib") | .seconds // .seconds_with_probes] | .[0] >= .[1] and .[1] > 0)'
 }
 
 @test "a running PHP whose probes are off is explained" {

@@ -103,5 +103,5 @@ setup() {
 
 @test "arm64: callstat names system calls, and times a function to its return" {
     jq -es 'map(select(.name == "read")) | (map(.kind) | sort) == ["function", "syscall"] and
-        all(.calls >= 1000 and .calls < 1100 and .seconds > 0 and .untimed == null)' callstat.json
+        all(.calls >= 1000 and .calls < 1100 and (.seconds // .seconds_with_probes) > 0 and .untimed == null)' callstat.json
 }

@@ -1,0 +1,20 @@
+/* The places in one file where the chosen functions begin. */
+#pragma once
+
+#include "base/pool.h"
+#include "callstat/code_file.h"
+
+struct candidate {
+    const char *name; /* interned */
+    uint64_t address;
+    ctr_names aliases; /* whose calls arrive there too */
+};
+
+struct candidates {
+    struct ctr_pool pool;
+    CTR_LIST(struct candidate) places; /* each once, with equal names together */
+    ctr_names unresolved, in_vdso;     /* chosen, but with no place for a probe */
+};
+
+/* Free its pool. */
+struct candidates candidates_find(struct sym_cache *cache, const struct code_file *file);
