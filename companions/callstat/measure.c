@@ -257,7 +257,7 @@ static bool open_target(struct measurement *self)
                       "though those are not counted");
     self->pidfd = options->command ? ctr_watch_process(session, pid) : self->target.pidfd;
     if (self->pidfd < 0 || !kernel_open(&self->kernel, session) || !open_ring(self) ||
-(wants_files() && (!ctr_check_seen(pid, &session->error) ||
+        (wants_files() && (!ctr_check_seen(pid, &session->error) ||
                            !arrivals_open(&self->arrivals, &self->kernel, &self->target))))
         return false;
     if (request.times && wants_probes())

@@ -27,7 +27,7 @@ END
     count -L -u a.out:work ./program
     called '(call("work") | .calls == 10 and .untimed == null) and summary.gaps == 0'
     build cc -x c -O0 -fno-builtin <<<'unsigned long strlen(const char *); int main(void) { for (int i = 0; i < 1000; i++) strlen(""); }'
-    count -u libc:strlen env GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX2,-AVX512VL ./program
+    LC_ALL=C count -u libc:strlen env GLIBC_TUNABLES=glibc.cpu.hwcaps=-AVX2,-AVX512VL ./program
     called 'call("strlen").calls | between(1000; 1200)'
 }
 
@@ -74,7 +74,7 @@ END
     build cc -x c <<'END' || skip 'needs sys/sdt.h'
 #include <sys/sdt.h>
 int main(void) {
-    const char *volatile file = "f.py", *volatile hot = "hot", *volatile stray = "stray";
+    char texts[][8] = {"f.py", "hot", "stray"}, *file = texts[0], *hot = texts[1], *stray = texts[2];
     for (int i = 0; i < 100; i++) DTRACE_PROBE2(python, function__return, file, hot);
     DTRACE_PROBE2(python, function__entry, file, stray);
     DTRACE_PROBE2(python, function__return, file, stray);
