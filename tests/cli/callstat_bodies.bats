@@ -60,7 +60,7 @@ END
     build cc -x c -O0 <<'END'
 #include <unistd.h>
 void empty(void) {}
-void outer(void) { for (int i = 0; i < 20000; i++) empty(); }
+void outer(void) { for (int i = 0; i < 1000; i++) empty(); }
 void slow(void) { usleep(50000); }
 int main(void) { outer(); slow(); }
 END
