@@ -145,6 +145,7 @@ static bool take_options(struct options *options, struct ctr_pool *pool, ctr_giv
         } else if (option == CTR_OPT_OUTPUT) {
             options->output = optarg;
         } else if (option == CTR_OPT_FORMAT) {
+            /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): getopt requires it */
             options->is_json = strcmp(optarg, "json") == 0;
             if (!options->is_json && strcmp(optarg, "text") != 0)
                 return ctr_misuse(error, "unknown format '%.50s'; give text or json", optarg);

@@ -71,13 +71,27 @@ void ctr_witness_close(struct ctr_witness *witness, bool is_child)
     witness->tid = 0;
 }
 
+/* Whether an event has been enabled, and its thread on a CPU, all the time since the lag was taken.
+ */
+static bool has_kept_pace(int64_t *lag, uint64_t enabled)
+{
+    int64_t now = ctr_now() - (int64_t)enabled;
+
+    if (llabs(now - *lag) <= JITTER)
+        return true; /* the old lag stays, so that small steps add up */
+    *lag = now;
+    return false;
+}
+
 /* An enabled event's time goes on while its thread runs, as it does between two reads. */
 void ctr_witness_look(struct ctr_witness *witness)
 {
-    if (!witness->tid || witness->has_seen || witness->tid != gettid())
+    if (!witness->tid || witness->has_seen)
         return;
 
     uint64_t first = enabled_time(witness->on);
+    if (has_kept_pace(&witness->lag, first) || witness->tid != gettid())
+        return;
     for (int64_t deadline = ctr_now() + COARSEST_CLOCK; ctr_now() < deadline;)
         if (enabled_time(witness->on) != first)
             return;
@@ -86,12 +100,8 @@ void ctr_witness_look(struct ctr_witness *witness)
 
 void ctr_witness_follow(struct ctr_witness *witness, uint64_t enabled)
 {
-    int64_t lag = ctr_now() - (int64_t)enabled;
-
-    if (llabs(lag - witness->lag) <= JITTER)
-        return;
-    witness->lag = lag;
-    ctr_witness_look(witness);
+    if (!has_kept_pace(&witness->counter_lag, enabled))
+        ctr_witness_look(witness);
 }
 
 bool ctr_witness_has_seen(struct ctr_witness *witness)

@@ -18,7 +18,7 @@ struct ctr_witness {
     pid_t tid;   /* 0 if it is not open */
     int on, off; /* descriptors; off is -1 if its page is mapped */
     void *page;
-    int64_t lag; /* of a counter's enabled time behind the clock, at the last look */
+    int64_t lag, counter_lag; /* of on's and a counter's enabled time behind the clock, last time */
 };
 
 extern const char ctr_switched_reason[];

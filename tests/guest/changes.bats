@@ -126,6 +126,7 @@ setup_file() {
 @test "the library counts a cgroup" {
     awk 'NR == 1 { cycles = $1 } NR == 2 { is_right = $1 > 1e7 && $2 == "exact" && (cycles - 2 * $1) ^ 2 < 100 }
         END { exit !is_right }' library-cgroup.out
+    grep -q ' partial ' library-new-cpu.out
     # The cgroup's directory then opens as descriptor 0.
     awk 'NR == 1 { is_empty = $1 == 0 && $2 == "exact" } END { exit !is_empty }' library-closed-input.out
 }

@@ -61,6 +61,9 @@ work await /tmp/spinning
 record cgroups cpustat --cgroup busy --cgroup $cgroups/empty -c cycles,0xff,sys 0.3 1
 sleep 0.5 | count cycles,0xff,sys cgroup busy >library-cgroup.out
 count cycles,0xff,sys cgroup empty <&- >library-closed-input.out
+online 3 0
+# A write of more than the pipe holds ends only once the counters are open.
+{ head -c 100000 /dev/zero && online 3 1; } | count cycles,sys cgroup busy >library-new-cpu.out
 echo 1 >$cgroups/busy/cgroup.kill
 wait
 record cpuset-traps trapstat -C busy -e dtlb-miss 0.1 1
