@@ -27,15 +27,16 @@ static bool starts_with(const char *text, size_t length, const char *start, size
 
 static bool has_signature(const char *text, size_t length)
 {
-    static const char *const signatures[] = {
-        "{\"type\":\"run\",\"schema\":",
-        "type,time,seconds,",
-        "# HELP cpustat_",
-        "# HELP cputrack_",
-        "# HELP busstat_",
-        "# HELP trapstat_",
-        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n<meta "
-        "http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src"};
+    static const char page_start[] =
+        "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+        "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src";
+    static const char *const signatures[] = {"{\"type\":\"run\",\"schema\":",
+                                             "type,time,seconds,",
+                                             "# HELP cpustat_",
+                                             "# HELP cputrack_",
+                                             "# HELP busstat_",
+                                             "# HELP trapstat_",
+                                             page_start};
 
     for (size_t i = 0; i < CTR_LENGTH(signatures); i++)
         if (starts_with(text, length, signatures[i], strlen(signatures[i])))

@@ -185,9 +185,9 @@ static bool check_together(const struct ctr_options *options, struct ctr_error *
 }
 
 /* A value after a flag that takes none, or perf's subcommand, would be run as the command. */
-static bool check_command(struct ctr_session *session, int last_flag)
+static bool check_command(struct ctr_session *session, const char *word, int last_flag)
 {
-    const char *word = session->options.command[0], flag[] = {'-', (char)last_flag, '\0'};
+    const char flag[] = {'-', (char)last_flag, '\0'};
     const char *for_word = ctr_habit_advice(session->tool->name, word);
     const char *for_flag = ctr_habit_advice(session->tool->name, flag);
     bool is_path = strchr(word, '/') && !strpbrk(word, "=,") && word[strlen(word) - 1] != '/';
@@ -256,34 +256,36 @@ bool ctr_options_parse(struct ctr_session *session)
 
     options->destination.format = &ctr_text_format;
     options->interval = session->tool->default_interval;
-    while (!options->command) {
-        int option = getopt_long(session->argc, session->argv, letters, known, NULL);
-
-        if (option == -1)
-            break;
+    for (int option;
+         (option = getopt_long(session->argc, session->argv, letters, known, NULL)) != -1;) {
         if (option == '?' || option == ':')
             return ctr_refuse_option(&session->pool, session->argv[optind - 1], known,
                                      option == ':', &session->error);
-        if (option == OPERAND && starts_command(session, optarg))
-            options->command = session->argv + optind - 1;
-        else if (option == OPERAND)
+        if (option == OPERAND && starts_command(session, optarg)) {
+            optind--;
+            break;
+        }
+        if (option == OPERAND)
             CTR_APPEND(&session->pool, operands) = optarg;
         else if (!dispatch(session, known, &givens, option, optarg))
             return false;
-        if (!options->command)
-            last_flag = !optarg && option < CTR_OPT_FORMAT ? option : 0;
+        last_flag = !optarg && option < CTR_OPT_FORMAT ? option : 0;
         if (option == CTR_OPT_MULTIPLEX || is_among(session->tool->live_options, option))
             live_option = option;
     }
     if (options->input && live_option)
         return ctr_misuse(&session->error, "a recording is read as it was made; leave out %s",
                           ctr_option_words(&session->pool, known, live_option, NULL));
-    if (options->command && !check_command(session, last_flag))
-        return false;
-    if (!options->command && optind < session->argc && session->tool->features & CTR_TAKES_COMMAND)
+    if (optind < session->argc && session->tool->features & CTR_TAKES_COMMAND) {
+        /* After "--", the word is surely meant as the command. */
+        if (!check_command(session, session->argv[optind],
+                           strcmp(session->argv[optind - 1], "--") == 0 ? 0 : last_flag))
+            return false;
         options->command = session->argv + optind;
-    for (; !options->command && optind < session->argc; optind++)
-        CTR_APPEND(&session->pool, operands) = session->argv[optind];
+    } else {
+        for (; optind < session->argc; optind++)
+            CTR_APPEND(&session->pool, operands) = session->argv[optind];
+    }
     options->destination.fd = options->command ? STDERR_FILENO : STDOUT_FILENO;
     options->display.with_names |= options->destination.format->shows_names;
 
