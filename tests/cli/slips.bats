@@ -12,7 +12,7 @@ load cputrack
         'cpustat --replay a -I b' 'cpustat --replay a --info a' 'cpustat --list --doctor' \
         'cpustat --cpus 0 --cpus 1' 'cpustat -A soc --by core' 'cpustat -o 1 --top 2' \
         'cpustat --format csv --format json' 'busstat -e a -e b' 'busstat -e a -l' 'trapstat -t -T' \
-        'cputop -F 1 -F 2 true' 'callstat -l perl -l tcl true' 'procstat --output a map --output b core'; do
+        'cputop -F 1 -F 2 true' 'callstat -T 1 -T 2 true' 'procstat --output a map --output b core'; do
         command -v "${line%% *}" >/dev/null || continue
         # shellcheck disable=SC2086
         run -2 $line
