@@ -13,7 +13,8 @@
 #include <unistd.h>
 
 enum {
-    STALL_MILLISECONDS = 1000
+    STALL_MILLISECONDS = 1000,
+    BACKLOG_LIMIT = 64 << 20
 };
 
 /* Opening these by name would empty a file that the shell is appending to. */
@@ -204,12 +205,40 @@ static int write_text(struct ctr_output *output)
                                : write_all(output->fd, output->is_pipe, &output->text);
 }
 
+void ctr_output_never_wait(struct ctr_output *output)
+{
+    output->never_waits = output->is_pipe || isatty(output->fd);
+}
+
+/* False on a failure, which the next write then meets again. */
+static bool write_what_fits(struct ctr_output *output)
+{
+    struct ctr_buffer *text = &output->text;
+    size_t done = 0;
+    ssize_t wrote = 0;
+
+    while (wrote >= 0 && done < text->length &&
+           poll(&(struct pollfd){output->fd, POLLOUT, 0}, 1, 0) > 0) {
+        size_t left = text->length - done;
+
+        wrote = write(output->fd, text->data + done, left > PIPE_BUF ? PIPE_BUF : left);
+        done += wrote > 0 ? (size_t)wrote : 0;
+    }
+    text->length -= done;
+    if (done)
+        memmove(text->data, text->data + done, text->length);
+    return wrote >= 0 || errno == EAGAIN;
+}
+
 bool ctr_output_flush(struct ctr_output *output, struct ctr_error *error)
 {
     if (output->is_held) {
         output->text.length = output->is_replaced ? 0 : output->text.length;
         return true;
     }
+    if (output->never_waits && !output->failure && output->text.length < BACKLOG_LIMIT &&
+        write_what_fits(output))
+        return true;
     if (output->is_untouched)
         output->failure = take_over(output);
     if (!output->failure && output->text.length)
@@ -229,6 +258,7 @@ bool ctr_output_flush(struct ctr_output *output, struct ctr_error *error)
 
 bool ctr_output_close(struct ctr_output *output, struct ctr_error *error)
 {
+    output->never_waits = false;
     ctr_output_flush(output, error);
     /* Some file systems report a full disk only here. */
     if (output->path && close(output->fd) != 0 && !output->failure)

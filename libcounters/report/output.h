@@ -12,6 +12,7 @@ struct ctr_output {
     const char *path; /* NULL for a descriptor that is not ours to close */
     bool is_replaced; /* each flush is the file's whole new content */
     bool is_pipe, is_private;
+    bool never_waits;
     bool is_silent; /* it says nothing on stderr */
     /* Of a regular file, which stays as it was until the first flush that is not held. */
     bool is_untouched, has_old_content, is_held, needs_backup, needs_mark;
@@ -32,6 +33,7 @@ bool ctr_output_open(struct ctr_output *output, const char *path, int fd,
                      enum ctr_output_style style, struct ctr_error *error);
 /* While it is held, a file's old content stays: text waits, and closing drops it. */
 void ctr_output_hold(struct ctr_output *output, bool holds);
+void ctr_output_never_wait(struct ctr_output *output);
 bool ctr_output_flush(struct ctr_output *output, struct ctr_error *error);
 bool ctr_output_close(struct ctr_output *output, struct ctr_error *error);
 

@@ -257,6 +257,13 @@ bool ctr_report_has_failed(const struct ctr_report *report)
     return report->shown.output.failure || report->recorded.output.failure;
 }
 
+void ctr_report_never_wait(struct ctr_report *report)
+{
+    ctr_output_never_wait(&report->shown.output);
+    if (report->recorded.format)
+        ctr_output_never_wait(&report->recorded.output);
+}
+
 bool ctr_report_has_unwritten(const struct ctr_report *report)
 {
     const struct ctr_output *shown = &report->shown.output, *recorded = &report->recorded.output;

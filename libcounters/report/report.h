@@ -35,6 +35,8 @@ void ctr_report_step_aside(struct ctr_report *report);
 /* Whether stderr carries a format for programs, so that nothing may be said there. */
 bool ctr_report_is_quiet(const struct ctr_report *report);
 bool ctr_report_has_failed(const struct ctr_report *report);
+/* From now until the close, what a pipe or a terminal has no room for stays unwritten. */
+void ctr_report_never_wait(struct ctr_report *report);
 bool ctr_report_has_unwritten(const struct ctr_report *report);
 /* Adds the totals and the end, and frees the report. A negative status means that it is unknown. */
 bool ctr_report_close(struct ctr_report *report, int status, struct ctr_error *error);

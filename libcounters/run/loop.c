@@ -137,7 +137,11 @@ static void flush(struct loop *loop)
 {
     start_report_after_exec(loop);
     loop->is_well = loop->is_well && ctr_report_flush(loop->session->report, &loop->session->error);
-    loop->flush_at = waits_for_exec(loop) ? ctr_now() + FLUSH_DELAY : NEVER;
+
+    bool has_more =
+        waits_for_exec(loop) || (loop->is_well && !ctr_report_is_held(loop->session->report) &&
+                                 ctr_report_has_unwritten(loop->session->report));
+    loop->flush_at = has_more ? ctr_now() + FLUSH_DELAY : NEVER;
 }
 
 static void tick(struct loop *loop, int64_t now)
@@ -216,10 +220,9 @@ bool ctr_loop_run(struct ctr_session *session, const struct ctr_sampler *sampler
         loop.is_well &= sampler->finish(sampler->self, loop.is_well, ctr_now());
     else if (loop.is_well && !is_count_used_up(&loop) && !is_rest(&loop))
         loop.is_well = sampler->tick(sampler->self, CTR_TICK_NEXT, ctr_now());
-    if (sampler->command && !sampler->command->has_ended) {
+    for (loop.has_ended = false; sampler->command && !sampler->command->has_ended;) {
         flush(&loop);
-        for (loop.has_ended = false; !sampler->command->has_ended;)
-            wait_until(&loop, NEVER);
+        wait_until(&loop, loop.flush_at);
     }
     start_report_after_exec(&loop);
     if (sampler->command)

@@ -166,6 +166,7 @@ static struct ctr_task *on_exec(struct ctr_follower *follower, struct ctr_task *
     }
     task->meter.may_run = false;
     ctr_task_execed(&follower->tasks, task, follower->awaits_exec, now);
+    ctr_harms_check_program(follower->job, &follower->programs, task->tid, true);
     follower->awaits_exec = false;
     return task;
 }
@@ -219,6 +220,8 @@ static bool serve(struct ctr_follower *follower, pid_t tid)
         on_end(follower, &event);
     else if (!follower->is_finished && !on_stop(follower, &event))
         return true;
+    if (event.kind == CTR_TRACE_PAUSED && event.signal)
+        ctr_harms_check_signal(job, event.tid, event.signal);
     if (event.kind == CTR_TRACE_ENDED && event.tid == job->pid && job->argv)
         ctr_job_reap(job);
     else
@@ -363,6 +366,8 @@ bool ctr_follower_seize_command(struct ctr_follower *follower)
     struct ctr_job *job = follower->job;
     sigset_t signals = job_control_signals();
 
+    if (!ctr_harms_admit(job, &follower->programs))
+        return false;
     follower->awaits_exec = true;
     sigprocmask(SIG_BLOCK, &signals, NULL);
     if (!ctr_trace_seize(job->pid))

@@ -1,6 +1,7 @@
 /* Keeps the list of tasks in step with what the tracer sees. */
 #pragma once
 
+#include "track/harms.h"
 #include "track/tasks.h"
 
 struct ctr_follower {
@@ -8,7 +9,8 @@ struct ctr_follower {
     struct ctr_tasks tasks;
     pid_t last_parent; /* the process that most likely owns a thread not yet announced */
     pid_t last_creator, last_born; /* their stops come together, under one signal */
-    ctr_pids held;                 /* at their first stops, until their creators announce them */
+    ctr_programs programs;
+    ctr_pids held; /* at their first stops, until their creators announce them */
     int64_t sweep_at, serve_each_at, attend_at;
     bool awaits_exec, has_ended, is_finished, has_stopped;
 };

@@ -8,22 +8,25 @@
 
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
 /* Another process's CPU clock is brought up to date at each timer tick. */
 #define LONGEST_JIFFY (10 * CTR_MILLISECOND)
 
-static bool changes_identity(const char *path)
+bool ctr_grants_privileges(const char *path)
 {
     struct stat status;
+    struct statvfs mount;
 
-    if (!path || stat(path, &status) != 0)
+    if (stat(path, &status) != 0)
         return false;
-    return (status.st_mode & S_ISUID && status.st_uid != geteuid()) ||
-           (status.st_mode & S_ISGID && status.st_gid != getegid()) ||
-           (geteuid() != 0 &&
-            (access(path, R_OK) != 0 || getxattr(path, "security.capability", NULL, 0) > 0));
+
+    bool asks = (status.st_mode & S_ISUID && status.st_uid != geteuid()) ||
+                (status.st_mode & S_ISGID && status.st_gid != getegid()) ||
+                (geteuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0);
+    return asks && !(statvfs(path, &mount) == 0 && mount.f_flag & ST_NOSUID);
 }
 
 /* Whether the saved id, which a set-id exec leaves behind, is not the real one. */
@@ -47,7 +50,8 @@ static bool has_other_ids(const struct ctr_setid_watch *watch)
 static bool is_set_id_program(const char *command)
 {
     struct ctr_pool scratch = {0};
-    bool is = command && changes_identity(ctr_find_program(&scratch, command));
+    const char *path = command ? ctr_find_program(&scratch, command) : NULL;
+    bool is = path && (ctr_grants_privileges(path) || (access(path, R_OK) != 0 && errno == EACCES));
 
     ctr_pool_free(&scratch);
     return is;

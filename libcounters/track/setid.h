@@ -24,6 +24,8 @@ struct ctr_setid_watch {
     bool is_dropped, is_short; /* for the process itself; for some task */
 };
 
+/* Whether an exec of the file would give us other ids, or capabilities. */
+bool ctr_grants_privileges(const char *path);
 /* For a process that is already running. Returns the CPU time that it has had. */
 int64_t ctr_setid_watch_running(struct ctr_setid_watch *watch, struct ctr_machine *machine,
                                 pid_t pid, size_t threads);

@@ -10,6 +10,8 @@ static void start(struct ctr_follower *follower, int64_t now)
 {
     struct ctr_job *job = follower->job;
 
+    /* Tasks wait for us at each stop, so we must not wait for a reader. */
+    ctr_report_never_wait(job->session->report);
     job->started_at = job->turn_started_at = now;
     CTR_EACH_SET (set, job)
         job->total.spans[set] = 0; /* of the set's last pass */
@@ -32,6 +34,7 @@ static void start(struct ctr_follower *follower, int64_t now)
     }
     if (job->argv || !follower->tasks.count)
         return;
+    ctr_harms_check_program(job, &follower->programs, job->pid, false);
     follower->tasks.attached_at =
         (uint64_t)(ctr_clock(CLOCK_BOOTTIME) / (CTR_SECOND / sysconf(_SC_CLK_TCK)));
     ctr_untraced_start_usage(&follower->tasks, follower->tasks.listed.items[0]->process);

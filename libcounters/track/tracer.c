@@ -1,8 +1,11 @@
 #include "track/tracer.h"
 
+#include <elf.h>
 #include <string.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
+#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -93,6 +96,76 @@ void ctr_trace_resume(const struct ctr_trace_event *event, bool detaches)
                          : PTRACE_CONT,
             event->tid, is_stopped ? 0 : (unsigned long)event->signal);
 }
+
+static bool transfer_registers(int what, pid_t tid, struct user_regs_struct *registers)
+{
+    struct iovec all = {registers, sizeof *registers};
+
+    /* A 32-bit program's are fewer. */
+    return syscall(SYS_ptrace, what, tid, NT_PRSTATUS, &all) == 0 &&
+           all.iov_len == sizeof *registers;
+}
+
+#ifdef __x86_64__
+enum {
+    RESTART_UNLESS_HANDLED = 514, /* the kernel's ERESTARTNOHAND */
+    URING_HAS_TIMEOUT = 1 << 3,   /* IORING_ENTER_EXT_ARG */
+    EPOLL_PWAIT2 = 441
+};
+
+bool ctr_trace_was_interrupted(pid_t tid)
+{
+    struct user_regs_struct registers;
+
+    return transfer_registers(PTRACE_GETREGSET, tid, &registers) && (long)registers.orig_rax >= 0 &&
+           (long)registers.rax == -EINTR;
+}
+
+static bool waits_for_ever(const struct user_regs_struct *call)
+{
+    switch (call->orig_rax) {
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+        return (int)call->r10 < 0;
+    case EPOLL_PWAIT2:
+    case SYS_semtimedop:
+        return !call->r10;
+    case SYS_rt_sigtimedwait:
+        return !call->rdx;
+    case SYS_io_getevents:
+        return !call->r8;
+    case SYS_io_uring_enter:
+        return !(call->r10 & URING_HAS_TIMEOUT);
+    default:
+        return call->orig_rax == SYS_semop;
+    }
+}
+
+bool ctr_trace_restart_call(pid_t tid)
+{
+    struct user_regs_struct registers;
+
+    if (!transfer_registers(PTRACE_GETREGSET, tid, &registers) || !waits_for_ever(&registers))
+        return false;
+    registers.rax = (unsigned long)-RESTART_UNLESS_HANDLED;
+    return transfer_registers(PTRACE_SETREGSET, tid, &registers);
+}
+#else
+bool ctr_trace_was_interrupted(pid_t tid)
+{
+    struct user_regs_struct registers;
+
+    return transfer_registers(PTRACE_GETREGSET, tid, &registers) &&
+           (long)registers.regs[0] == -EINTR;
+}
+
+/* On arm64 the result has taken the place of the first argument. */
+bool ctr_trace_restart_call(pid_t tid)
+{
+    (void)tid;
+    return false;
+}
+#endif
 
 bool ctr_explain_trace_refusal(pid_t pid, int code, struct ctr_error *error)
 {

@@ -36,4 +36,8 @@ bool ctr_trace_next(pid_t tid, struct ctr_trace_event *event);
 void ctr_trace_hold(pid_t tid);
 /* Lets the task go on, traced or not; or collects its zombie. */
 void ctr_trace_resume(const struct ctr_trace_event *event, bool detaches);
+/* At a stop for a signal: whether a system call has just failed with EINTR. */
+bool ctr_trace_was_interrupted(pid_t tid);
+/* Has that call made again, if it has no timeout, which would start afresh. Only on x86-64. */
+bool ctr_trace_restart_call(pid_t tid);
 bool ctr_explain_trace_refusal(pid_t pid, int code, struct ctr_error *error);

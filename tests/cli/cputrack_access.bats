@@ -175,3 +175,13 @@ counts_unannounced() {
 @test "-f counts an untraced child once" {
     counts_unannounced child
 }
+
+@test "-f refuses a set-id command that would lose its ids, and names such a child" {
+    become_ordinary
+    make_set_id
+    [[ $(status_of $$ NoNewPrivs) == 0 ]] || skip 'set-id programs gain nothing here'
+    run -125 "${as[@]}" cputrack -f ./setid touch ran
+    [[ $output == *set-id* && ! -e ran ]]
+    run -0 "${as[@]}" cputrack -f work exec ./setid calls 1
+    [[ $output == *'setid is set-id, and ran without its privileges'* ]]
+}

@@ -159,3 +159,55 @@ END
     [[ $output == *'detected memory leaks'* ]]
     counted 'total.counts["page-faults"] > 0'
 }
+
+@test "-f refuses a command with LeakSanitizer, and names such a child" {
+    echo 'int main(void) { return 0; }' | cc -fsanitize=address -x c -o checked - || skip 'no libasan'
+    unset ASAN_OPTIONS LSAN_OPTIONS
+    run -125 cputrack -f ./checked
+    [[ $output == *detect_leaks=0* ]]
+    run cputrack -f work exec ./checked
+    [[ $output == *'checked has LeakSanitizer'* ]]
+    LSAN_OPTIONS=detect_leaks=0 cputrack -f ./checked
+}
+
+@test "under -f an ignored signal ends no endless wait, and one that ends a timed wait is told" {
+    [[ $(uname -m) == x86_64 ]] || skip 'only x86-64 lets a tracer restart a call'
+    cc -x c -o waiter - <<'END'
+#include <stdlib.h>
+#include <sys/epoll.h>
+int main(int argc, char **argv)
+{
+    struct epoll_event event = {EPOLLIN};
+    int fd = epoll_create1(0);
+    epoll_ctl(fd, EPOLL_CTL_ADD, 0, &event);
+    return epoll_wait(fd, &event, 1, atoi(argv[1])) != 1;
+}
+END
+    is_waiting() {
+        waiter=$(pgrep -P "$monitor") && [[ $(<"/proc/$waiter/wchan") == *poll* ]]
+    }
+    mkfifo input
+    start sh -c 'exec cputrack -f -o out -c task-clock ./waiter -1 <>input'
+    monitor=$!
+    eventually is_waiting
+    local before
+    before=$(status_of "$waiter" voluntary_ctxt_switches)
+    kill -WINCH "$waiter"
+    has_woken() { [[ $(status_of "$waiter" voluntary_ctxt_switches) != "$before" ]]; }
+    eventually has_woken
+    echo 1<>input
+    wait "$monitor"
+
+    start sh -c 'exec cputrack -f --format json -o out -c task-clock ./waiter 60000 <>input'
+    monitor=$!
+    eventually is_waiting
+    kill -WINCH "$waiter"
+    ends_with 1 "$monitor"
+    counted 'any(.type == "note" and (.text | test("EINTR")))'
+}
+
+@test "a reader that has stalled does not hold up a traced program, and loses nothing" {
+    cputrack -f --format json -o - -c page-faults work serial 600 { calls 1 } touch ended |
+        { eventually test -e ended && cat >out; }
+    counted 'rows("lwp_exit") | length == 601'
+}
