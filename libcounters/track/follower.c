@@ -66,6 +66,11 @@ static struct ctr_task *meet(struct ctr_follower *follower, pid_t tid, int64_t n
 static void start_task(struct ctr_follower *follower, struct ctr_task *task, int64_t now)
 {
     task->taken.figures[CTR_SWITCHES] = 1; /* its first stop */
+    /* Unless its creator's counters saw its way here, none did. */
+    if (follower->tasks.clock_fd > 0 && !task->first_stop.tid)
+        follower->tasks.counted +=
+            ctr_machine_number(follower->job->session->machine, 0, "/proc/%d/task/%d/schedstat",
+                               task->process->pid, task->tid);
     ctr_task_open(&follower->tasks, task, false);
     ctr_meter_enable(follower->job, &task->meter);
     ctr_task_started(&follower->tasks, task, task->tid != task->process->pid, now);
@@ -164,7 +169,6 @@ static struct ctr_task *on_exec(struct ctr_follower *follower, struct ctr_task *
     } else {
         ctr_untraced_adopt(&follower->tasks, task, now);
     }
-    task->meter.may_run = false;
     ctr_task_execed(&follower->tasks, task, follower->awaits_exec, now);
     ctr_harms_check_program(follower->job, &follower->programs, task->tid, true);
     follower->awaits_exec = false;

@@ -7,6 +7,8 @@ enum {
     OPEN_TRIES = 16
 };
 
+static const char unread[] = "its counters could not be read";
+
 static bool open_each_set(struct ctr_job *job, struct ctr_meter *meter,
                           const struct ctr_target *target)
 {
@@ -69,10 +71,11 @@ bool ctr_meter_open(struct ctr_job *job, struct ctr_meter *meter, const struct c
 
     *meter = (struct ctr_meter){.kept = ctr_tally_new(job),
                                 .counters = calloc(sets, sizeof(void *)),
+                                .spare = calloc(sets, sizeof(void *)),
                                 .own_switches = calloc(sets, sizeof(uint64_t)),
                                 .taken_at = now,
                                 .may_run = meter->may_run};
-    if (!meter->counters || !meter->own_switches)
+    if (!meter->counters || !meter->spare || !meter->own_switches)
         ctr_out_of_memory();
     return open_counters(job, meter, target);
 }
@@ -102,45 +105,53 @@ static void keep_counts(struct ctr_job *job, struct ctr_meter *meter, size_t set
     add_counts(job, set, meter->untaken.counts + job->first_count[set], counts);
 }
 
-static bool replace(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target,
-                    bool may_keep)
+static void swap_counters(struct ctr_meter *meter)
 {
-    struct ctr_counters *old[CTR_SET_LIMIT];
+    struct ctr_counters **counters = meter->counters;
+
+    meter->counters = meter->spare;
+    meter->spare = counters;
+}
+
+bool ctr_meter_open_spare(struct ctr_job *job, struct ctr_meter *meter,
+                          const struct ctr_target *target)
+{
     const char *lost = meter->lost;
 
-    CTR_EACH_SET (set, job) {
-        old[set] = meter->counters[set];
-        meter->counters[set] = NULL;
-    }
+    swap_counters(meter);
 
     bool is_open = open_counters(job, meter, target);
-    if (!is_open && may_keep) {
+    if (!is_open)
         close_counters(job, meter);
-        CTR_EACH_SET (set, job)
-            meter->counters[set] = old[set];
-        return false;
-    }
-    CTR_EACH_SET (set, job) {
-        bool is_read = old[set] && ctr_counters_read(old[set]);
-
-        /* Scaled apart, the moment before an exec would often be missing when multiplexed. */
-        if (is_read && meter->counters[set])
-            ctr_counters_continue(meter->counters[set], old[set]);
-        else
-            keep_counts(job, meter, set, is_read ? old[set] : NULL, lost);
-        ctr_counters_close(old[set]);
-    }
+    swap_counters(meter);
+    meter->spare_lost = meter->lost;
+    meter->lost = lost;
     return is_open;
 }
 
-bool ctr_meter_reopen(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target)
+void ctr_meter_take_spare(struct ctr_job *job, struct ctr_meter *meter)
 {
-    return replace(job, meter, target, false);
+    swap_counters(meter);
+    CTR_EACH_SET (set, job) {
+        struct ctr_counters *old = meter->spare[set], *new = meter->counters[set];
+        bool is_read = old && ctr_counters_read(old);
+
+        /* Scaled apart, the moment before an exec would often be missing when multiplexed. */
+        if (is_read && new)
+            ctr_counters_continue(new, old);
+        else
+            keep_counts(job, meter, set, is_read ? old : NULL, old ? unread : meter->lost);
+        if (new &&ctr_job_counts_now(job, set))
+            ctr_counters_enable(new, true);
+    }
+    meter->lost = meter->spare_lost;
 }
 
-bool ctr_meter_renew(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target)
+void ctr_meter_close_spare(const struct ctr_job *job, struct ctr_meter *meter)
 {
-    return replace(job, meter, target, true);
+    swap_counters(meter);
+    close_counters(job, meter);
+    swap_counters(meter);
 }
 
 void ctr_meter_close(const struct ctr_job *job, struct ctr_meter *meter)
@@ -148,6 +159,7 @@ void ctr_meter_close(const struct ctr_job *job, struct ctr_meter *meter)
     if (meter->counters)
         close_counters(job, meter);
     free(meter->counters);
+    free(meter->spare);
     free(meter->own_switches);
     free(meter->kept.counts);
     free(meter->untaken.counts);
@@ -221,7 +233,7 @@ void ctr_meter_read(const struct ctr_job *job, struct ctr_meter *meter)
 
         if (!counters || !ctr_job_counts_now(job, set) || ctr_counters_read(counters))
             continue;
-        meter->lost = "its counters could not be read";
+        meter->lost = unread;
         ctr_counters_close(counters);
         meter->counters[set] = NULL;
     }

@@ -8,6 +8,8 @@
 struct ctr_meter {
     struct ctr_counters **counters; /* for each set; NULL where there are none */
     const char *lost;               /* why there are none */
+    struct ctr_counters **spare;
+    const char *spare_lost;
     struct ctr_tally kept;     /* what the counters do not hold: earlier counters', and rusage */
     struct ctr_tally untaken;  /* of earlier counters, what no tick has had yet; or zeroed */
     uint64_t *own_switches;    /* for each set: context switches that we caused */
@@ -24,11 +26,14 @@ static inline bool ctr_says_thread_ended(const struct ctr_error *error)
 {
     return error->code == ESRCH || error->code == ENODEV;
 }
-/* Keeps the counts so far, and goes on with new counters. */
-bool ctr_meter_reopen(struct ctr_job *job, struct ctr_meter *meter,
-                      const struct ctr_target *target);
-/* The same, but if no new ones can be had, the old ones stay. */
-bool ctr_meter_renew(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target);
+/*
+ * New counters go on from the old in three steps, of which only the second loses what a running
+ * task does meanwhile. If the first fails and the second is taken, later counts are missing.
+ */
+bool ctr_meter_open_spare(struct ctr_job *job, struct ctr_meter *meter,
+                          const struct ctr_target *target);
+void ctr_meter_take_spare(struct ctr_job *job, struct ctr_meter *meter);
+void ctr_meter_close_spare(const struct ctr_job *job, struct ctr_meter *meter);
 void ctr_meter_close(const struct ctr_job *job, struct ctr_meter *meter);
 
 /* Enables the sets whose turn it is, and disables the others. */

@@ -6,6 +6,7 @@
 struct ctr_pass {
     size_t set;
     struct ctr_plan *plan; /* the events of the set's other passes are unused in it */
+    bool splits_event;     /* some event of the set has terms in several passes */
 };
 
 typedef CTR_LIST(struct ctr_pass) ctr_passes;

@@ -31,16 +31,24 @@ bool ctr_task_open(struct ctr_tasks *tasks, struct ctr_task *task, bool starts_o
     return is_open;
 }
 
-void ctr_task_renew(struct ctr_tasks *tasks, struct ctr_task *task, bool may_run)
+bool ctr_task_open_spare(struct ctr_tasks *tasks, struct ctr_task *task, bool may_run)
 {
     struct ctr_job *job = tasks->job;
     struct ctr_target target = target_of(tasks, task);
 
     task->meter.may_run = may_run;
-    if (ctr_meter_renew(job, &task->meter, &target))
-        ctr_meter_enable(job, &task->meter);
-    else
-        tasks->lacked_descriptors |= job->session->error.code == EMFILE;
+    if (ctr_meter_open_spare(job, &task->meter, &target))
+        return true;
+    tasks->lacked_descriptors |= job->session->error.code == EMFILE;
+    return false;
+}
+
+void ctr_task_renew(struct ctr_tasks *tasks, struct ctr_task *task, bool may_run)
+{
+    if (!ctr_task_open_spare(tasks, task, may_run))
+        return;
+    ctr_meter_take_spare(tasks->job, &task->meter);
+    ctr_meter_close_spare(tasks->job, &task->meter);
 }
 
 static void read_name(const struct ctr_tasks *tasks, struct ctr_task *task)
@@ -167,12 +175,11 @@ void ctr_task_execed(struct ctr_tasks *tasks, struct ctr_task *task, bool is_fir
 {
     struct ctr_job *job = tasks->job;
     struct ctr_session *session = job->session;
-    struct ctr_target target = target_of(tasks, task);
 
     /* The kernel may have dropped the counters, and does not say. */
-    if (!ctr_meter_reopen(job, &task->meter, &target))
-        tasks->lacked_descriptors |= session->error.code == EMFILE;
-    ctr_meter_enable(job, &task->meter);
+    ctr_task_open_spare(tasks, task, false);
+    ctr_meter_take_spare(job, &task->meter);
+    ctr_meter_close_spare(job, &task->meter);
     read_name(tasks, task);
     if (is_first) {
         ctr_task_started(tasks, task, false, now);

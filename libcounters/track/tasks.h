@@ -40,6 +40,7 @@ struct ctr_tasks {
     uint64_t attached_at; /* in clock ticks since boot; 0 with a command */
     int clock_fd;
     int64_t counted; /* how long the finished tasks ran with counters */
+    int64_t unseen;  /* at most, while running tasks changed counters */
     struct ctr_usage seen;
     struct ctr_pooled pooled;
     bool needs_names, describes_processes;
@@ -69,6 +70,7 @@ void ctr_tasks_free(struct ctr_tasks *tasks);
 /* Opens its counters, disabled. False, with the session's error, if they are refused. A thread that
  * has ended meanwhile gets no meter, and so no rows. */
 bool ctr_task_open(struct ctr_tasks *tasks, struct ctr_task *task, bool starts_on_exec);
+bool ctr_task_open_spare(struct ctr_tasks *tasks, struct ctr_task *task, bool may_run);
 /* Gives it new counters, so that no other task has a copy of them. */
 void ctr_task_renew(struct ctr_tasks *tasks, struct ctr_task *task, bool may_run);
 /* Each of these reports its rows, but for a tick, whose rows wait in the batch. */

@@ -44,6 +44,12 @@ static bool prepare(struct tracker *tracker, struct ctr_session *session,
         ctr_session_note(
             session, "the PMU cannot hold a set's events at once, so exact counts take %zu passes",
             tracker->passes.count);
+    CTR_EACH (pass, tracker->passes)
+        if (pass->splits_event && request->by_thread)
+            return ctr_misuse(&session->error,
+                              "%s has a sum that takes several passes, so no thread's row could "
+                              "show it; leave out -f and -v, or --passes",
+                              sets->items[pass->set]->label);
     return (tracker->passes.count < 2 && request->repeats < 2 && !request->versus) ||
            ctr_input_open(&tracker->input, session);
 }
@@ -108,8 +114,7 @@ static bool run_passes(struct tracker *tracker, char **argv)
     }
     for (size_t i = job->first_count[job->first_set];
          job->is_set_unfinished && i < job->first_count[job->end_set]; i++)
-        if (job->total.counts[i].quality == CTR_UNUSED)
-            job->total.counts[i] = ctr_missing("its pass never ran");
+        job->total.counts[i] = ctr_missing("not all of its passes ran");
     job->first_set = 0;
     job->end_set = sets;
     session->status = status;

@@ -1,6 +1,7 @@
 #include "track/untraced.h"
 
 #include "base/clock.h"
+#include "base/parse.h"
 #include "machine/access.h"
 #include "machine/stat.h"
 #include "track/heirs.h"
@@ -69,20 +70,42 @@ static void search_process(struct search *search, struct ctr_process *process)
     }
 }
 
+static bool is_running(const struct ctr_tasks *tasks, const struct ctr_task *task)
+{
+    const char *state = ctr_field(
+        ctr_machine_read(tasks->job->session->machine, "/proc/%d/status", task->tid), "State");
+
+    return state && *state == 'R';
+}
+
 /* Nothing says whose counters they have inherited, so all in the process are renewed. */
 static void hand_over(struct search *search, const struct ctr_process *process)
 {
     struct ctr_tasks *tasks = search->tasks;
+    CTR_LIST(struct ctr_task *) holders = {0};
+    int64_t running = 0;
 
     ctr_tasks_list(tasks);
     CTR_EACH (task, tasks->listed)
-        if ((*task)->process == process && (*task)->meter.counters)
-            ctr_task_renew(tasks, *task, true);
+        if ((*task)->process == process && (*task)->meter.counters &&
+            ctr_task_open_spare(tasks, *task, true))
+            CTR_APPEND(&search->pool, holders) = *task;
     CTR_EACH (task, search->found) {
         (*task)->meter.may_run = true;
         ctr_task_open(tasks, *task, false);
-        ctr_meter_enable(tasks->job, &(*task)->meter);
+        running += is_running(tasks, *task);
     }
+    CTR_EACH (task, holders)
+        running += is_running(tasks, *task);
+
+    int64_t started = ctr_now();
+    CTR_EACH (task, holders)
+        ctr_meter_take_spare(tasks->job, &(*task)->meter);
+    CTR_EACH (task, search->found)
+        ctr_meter_enable(tasks->job, &(*task)->meter);
+    tasks->unseen += running * (ctr_now() - started);
+    CTR_EACH (task, holders)
+        ctr_meter_close_spare(tasks->job, &(*task)->meter);
     CTR_EACH (task, search->found)
         ctr_task_started(tasks, *task, (*task)->tid != (*task)->process->pid, search->now);
 }
@@ -219,13 +242,23 @@ void ctr_untraced_check(struct ctr_tasks *tasks, int64_t time)
     struct ctr_job *job = tasks->job;
     const struct ctr_count lost =
         ctr_missing("a task that tracing cannot see ran uncounted; leave out -f and -v");
-    /* Without inheritance, each task's way to its first stop is not counted. */
-    int64_t allowance = tasks->counted / 20 + CTR_MILLISECOND + tasks->starts * CTR_MILLISECOND / 5;
+    /* The two clocks start and stop a moment apart in each task. */
+    int64_t allowance =
+        tasks->counted / 20 + CTR_MILLISECOND + tasks->starts * CTR_MILLISECOND / 20;
 
-    if (time <= tasks->counted + allowance)
-        return;
-    CTR_EACH_SET (set, job)
-        for (size_t i = 0; i < job->plans[set]->set->events.count; i++)
-            if (job->plans[set]->first_part[i] < job->plans[set]->first_part[i + 1])
-                ctr_count_add(&job->total.counts[job->first_count[set] + i], &lost);
+    CTR_EACH_SET (set, job) {
+        for (size_t i = 0; i < job->plans[set]->set->events.count; i++) {
+            struct ctr_count *count = &job->total.counts[job->first_count[set] + i];
+
+            if (job->plans[set]->first_part[i] == job->plans[set]->first_part[i + 1])
+                continue;
+            if (time > tasks->counted + tasks->unseen + allowance)
+                ctr_count_add(count, &lost);
+            if (tasks->unseen && count->quality == CTR_EXACT) {
+                count->quality = CTR_ESTIMATED;
+                count->coverage =
+                    ctr_share((double)tasks->counted, (double)(tasks->counted + tasks->unseen));
+            }
+        }
+    }
 }

@@ -194,6 +194,15 @@ perf_rate() {
     says track-rotation.out 'exit .* ran [0-9]+%'
 }
 
+@test "cputrack: --passes splits a set, and a sum, until every count is exact" {
+    whole passes-split 'rows("total") | every(.estimated == null and .partial == null and .missing == null and
+        .metrics.flop_per_cycle > 0)'
+}
+
+@test "cputrack -f: a thread that never got a counter leaves the total an estimate" {
+    whole follow-brief 'rows("total") | every(.partial == null and .missing == null and .estimated != null)'
+}
+
 @test "cputrack -f: threads add up to processes, and processes to the whole" {
     each lwp_exit follow '.counts["0xff"] > 0 and timed("cycles"; 1.5e9) and timed("instructions"; 3e9)'
     whole follow '(rows("lwp_exit") | length) == 10 and (rows("exit") | length) == 3 and

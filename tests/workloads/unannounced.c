@@ -73,17 +73,17 @@ static int in_worker(bool forks)
 
 static int in_child(bool forks)
 {
-    int ends[2];
+    int ends[2], halfway[2];
 
-    if (pipe(ends) != 0)
+    if (pipe(ends) != 0 || pipe(halfway) != 0)
         err(1, "pipe");
     if (syscall(SYS_clone, CLONE_UNTRACED | SIGCHLD, 0, 0, 0, 0) == 0) {
         memset(fresh_pages(), 1, HALF * page);
-        if (read(ends[0], &(char){0}, 1) == 1)
+        if (write(halfway[1], "", 1) == 1 && read(ends[0], &(char){0}, 1) == 1)
             memset(fresh_pages(), 1, HALF * page);
         _exit(0);
     }
-    if (forks)
+    if (read(halfway[0], &(char){0}, 1) == 1 && forks)
         come_and_go();
     return write(ends[1], "", 1) != 1 || wait(NULL) < 0;
 }

@@ -30,6 +30,8 @@ try mistyped cpustat -c BR_INST_RETIRED.NEAR_CAL 0.1 1
 record period cpustat --cpus 1 -p 1 -c cycles -c instructions 0.2 2
 
 record passes cputrack --passes -c cycles,instructions,branches,0xff -c branch-misses,cache-misses,cache-references,0xff work spin 20
+record passes-split cputrack --passes --preset flops work spin 20
+record follow-brief cputrack -f -T 0 --preset flops,cache,branch work spin 300 serial 4 '{' calls 1 '}'
 record track-split cputrack -T 0 -c "$six,task-clock" work spin 300
 record follow-split cputrack -f -T 0 -c "$six,task-clock" work threads 2 '{' spin 300 '}'
 record track-rotation cputrack -T 0.1 -c cycles,0xff -c instructions,0xff work spin 600
