@@ -66,7 +66,6 @@ INLINE void announce(struct thread *thread, struct arrival *arrival, bool must_w
     identify(thread, task);
     arrival->pid = thread->pid;
     arrival->tid = thread->tid;
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     arrival->pc = PT_REGS_IP((const user_registers *)bpf_task_pt_regs(task));
     if (must_wait && thread->tid)
         arrival->deadline = bpf_ktime_get_ns() + holding_value(HOLDING_PATIENCE);

@@ -34,7 +34,9 @@ static bool start_holder(struct arrivals *arrivals, const struct kernel *kernel,
     arrivals->holders[arrivals->count++].socket = ends[0];
     /* Without these it is only slower to answer. */
     sched_setaffinity(pid, sizeof *cpus, cpus);
-    sched_setscheduler(pid, SCHED_FIFO, &(struct sched_param){1});
+    if (sched_setscheduler(pid, SCHED_FIFO,
+                           &(struct sched_param){sched_get_priority_max(SCHED_FIFO)}) != 0)
+        sched_setscheduler(pid, SCHED_FIFO, &(struct sched_param){1});
     return true;
 }
 

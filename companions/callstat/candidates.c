@@ -1,6 +1,7 @@
 #include "callstat/candidates.h"
 
 #include "callstat/choices.h"
+#include "callstat/inlined.h"
 #include "callstat/variants.h"
 #include "symbols/cache.h"
 
@@ -148,6 +149,7 @@ struct candidates candidates_find(struct sym_cache *cache, const struct code_fil
     if (found.places.count) {
         merge_places(&found);
         add_other_aliases(&found, cache, file, has_indirect);
+        inlined_find(&found, cache, file);
         qsort(found.places.items, found.places.count, sizeof *found.places.items, by_name);
     }
     return found;

@@ -14,6 +14,7 @@ struct candidates {
     struct ctr_pool pool;
     CTR_LIST(struct candidate) places; /* each once, with equal names together */
     ctr_names unresolved, in_vdso;     /* chosen, but with no place for a probe */
+    ctr_names inlined;                 /* with a place, but inlined elsewhere too */
 };
 
 /* Free its pool. */

@@ -142,6 +142,8 @@ bool functions_add_file(struct functions *functions, const struct code_file *fil
                "symbols");
     tell_names(functions, found.in_vdso, file,
                "calls go straight to the kernel's vDSO, which cannot be probed");
+    tell_names(functions, found.inlined, file,
+               "those of the calls that the compiler inlined; build with -fno-inline to count all");
     if (found.places.count)
         add_sites(functions, &probed.sites, &found);
     CTR_APPEND(&functions->kernel->session->pool, functions->files) = probed;

@@ -5,6 +5,7 @@
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -20,8 +21,21 @@
 static struct ctr_pool pool;
 static CTR_LIST(struct arrival) seized; /* and yet to stop */
 
+static void release_answered(const struct holder *holder)
+{
+    struct visit visit;
+    ssize_t size;
+
+    while ((size = recv(holder->socket, &visit, sizeof visit, MSG_DONTWAIT)) > 0)
+        ptrace(PTRACE_DETACH, visit.arrival.tid, 0, (long)visit.signal);
+    if (size == 0 || errno != EAGAIN)
+        _exit(0);
+}
+
+/* Answers are taken first, or each side could wait for the other to make room. */
 static void tell(const struct holder *holder, struct visit visit)
 {
+    release_answered(holder);
     if (send(holder->socket, &visit, sizeof visit, MSG_NOSIGNAL) < 0)
         _exit(0);
 }
@@ -129,17 +143,12 @@ void holder_serve(struct holder holder)
     tell(&holder, (struct visit){0});
     for (;;) {
         struct signalfd_siginfo info;
-        struct visit visit;
 
         poll(waits, CTR_LENGTH(waits), -1);
         ring_buffer__consume(bell);
         seize_arrivals(&holder);
         if (read(waits[1].fd, &info, sizeof info) > 0)
             tell_stops(&holder);
-        if (!waits[0].revents)
-            continue;
-        if (recv(holder.socket, &visit, sizeof visit, 0) <= 0)
-            _exit(0);
-        ptrace(PTRACE_DETACH, visit.arrival.tid, 0, (long)visit.signal);
+        release_answered(&holder);
     }
 }

@@ -28,10 +28,8 @@ void note(struct ctr_session *session, const char *format, ...)
     ctr_session_note(session, "%s", text);
     if (!session->report || session->run.notes.count == known)
         return;
+    /* So that it follows the traces that came before it. */
+    ctr_report_flush(session->report, &(struct ctr_error){0});
     ctr_report_record(session->report,
                       json_pack("{ss so}", "type", "note", "text", ctr_json_string(text)));
-    /* The text format says it by itself, so that a replay does too. */
-    if (session->options.destination.format != &ctr_text_format &&
-        !ctr_report_is_quiet(session->report))
-        ctr_say("%s", text);
 }

@@ -316,9 +316,6 @@ static void take_record(struct ctr_sink *sink, json_t *record)
         json_array_append(text->calls, record);
     } else if (is(record, "type", "stack")) {
         json_array_append(text->stacks, record);
-    } else if (is(record, "type", "note")) {
-        ctr_output_flush(&sink->output, &(struct ctr_error){0});
-        ctr_say("%s", ctr_json_text(record, "text", ""));
     } else if (is(record, "type", "interval")) {
         ctr_buffer_printf(out, "# at %.3f s\n", ctr_json_number(record, "time", 0));
         add_tables(out, text->calls);

@@ -37,6 +37,17 @@ END
     [[ $output == *'gettimeofday: '*vDSO*'# incomplete'* ]]
 }
 
+@test "so does a call that the debug information shows to be inlined, and that is said once" {
+    build cc -x c -g -O2 <<'END'
+volatile int sink;
+void work(void) { sink++; }
+void (*volatile pointer)(void) = work;
+int main(void) { work(); pointer(); }
+END
+    run -0 callstat -u a.out:work ./program
+    [[ ${lines[0]} == *'work: '*inlined* && ${lines[1]} == function* && ${lines[-1]} == '# incomplete'* ]]
+}
+
 @test "a row names the aliases that it counts too" {
     build cc -x c -O0 <<<'void work(void) {} void toil(void) __attribute__((alias("work"))); int main(void) { work(); toil(); }'
     run -0 callstat -u a.out:work ./program

@@ -42,6 +42,24 @@ END
     called 'call("cbrt").calls == 1'
 }
 
+@test "a child that has a tracer of its own keeps it, and what was missed is told" {
+    build cc -x c <<'END'
+#include <signal.h>
+#include <sys/ptrace.h>
+#include <sys/wait.h>
+#include <unistd.h>
+int main(int argc, char **argv) {
+    int status, stops = 0, child = fork();
+    if (!child) _exit(ptrace(PTRACE_TRACEME, 0, 0, 0) || execvp(argv[1], argv + 1));
+    for (; wait(&status) > 0 && WIFSTOPPED(status); stops++) ptrace(PTRACE_CONT, child, 0, 0);
+    return stops != 1 || status != 0;
+}
+END
+    cp "$(type -P callmaker)" own
+    count -f -u own:leaf ./program ./own naps 500
+    called 'call("leaf").calls > 0 and summary.gaps > 0'
+}
+
 # Two builds of a plug-in, with price at different places, and a program that loads each in turn.
 build_plugins() {
     build cc -x c -O1 -shared -fPIC <<<'long price(long n) { return n + 1; }'

@@ -1,0 +1,84 @@
+#include "callstat/inlined.h"
+
+#include "symbols/object.h"
+
+#include <dwarf.h>
+
+enum {
+    DEEPEST_NESTING = 200
+};
+
+struct search {
+    struct candidates *found;
+    struct sym_cache *cache;
+    struct sym_table waiting; /* by interned name, whether it is yet to be listed */
+};
+
+static void take_instance(struct search *search, Dwarf_Die *die)
+{
+    Dwarf_Attribute attribute;
+    const char *linked =
+        dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attribute));
+    const char *name = sym_intern(search->cache, linked ? linked : dwarf_diename(die));
+
+    if (!name)
+        return;
+    name = sym_intern(search->cache, sym_demangle(search->cache, name, false));
+
+    bool *is_waiting = sym_table_get(&search->waiting, (uintptr_t)name);
+    if (is_waiting && *is_waiting) {
+        *is_waiting = false;
+        CTR_APPEND(&search->found->pool, search->found->inlined) = name;
+    }
+}
+
+static void search_below(struct search *search, Dwarf_Die *parent, int depth)
+{
+    Dwarf_Die die;
+
+    if (depth > DEEPEST_NESTING || dwarf_child(parent, &die) != 0)
+        return;
+    do {
+        if (dwarf_tag(&die) == DW_TAG_inlined_subroutine)
+            take_instance(search, &die);
+        search_below(search, &die, depth + 1);
+    } while (dwarf_siblingof(&die, &die) == 0);
+}
+
+static bool has_place(const struct candidates *found, Dwarf_Die *unit)
+{
+    const struct candidate *places = found->places.items;
+    Dwarf_Addr base, start, end;
+
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(unit, next, &base, &start, &end)) > 0;) {
+        size_t below =
+            sym_count_up_to(&places->address, found->places.count, sizeof *places, end - 1);
+
+        if (below && start < end && places[below - 1].address >= start)
+            return true;
+    }
+    return false;
+}
+
+/* A separate debug file, or the other units, would take far longer to read than the probes to set.
+ */
+void inlined_find(struct candidates *found, struct sym_cache *cache, const struct code_file *file)
+{
+    Dwarf *dwarf =
+        sym_object_has_section(file->object, ".debug_info") ? sym_object_dwarf(file->object) : NULL;
+    struct search search = {found, cache};
+    Dwarf_Die die;
+
+    if (!dwarf)
+        return;
+    CTR_EACH (place, found->places) {
+        bool *is_waiting = CTR_NEW(&found->pool, bool, 1);
+
+        *is_waiting = true;
+        sym_table_put(&search.waiting, (uintptr_t)place->name, is_waiting);
+    }
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+        if (has_place(found, &die))
+            search_below(&search, &die, 0);
+    sym_table_free(&search.waiting);
+}
