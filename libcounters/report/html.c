@@ -303,7 +303,12 @@ static void end(struct ctr_sink *sink, int status)
     struct html *html = sink->state;
     json_t *header = ctr_header_write(sink->run);
     struct ctr_buffer summary = {0}, *data = &html->data;
+    json_t *record;
+    size_t index;
 
+    json_array_foreach (html->records, index, record)
+        if (strcmp(ctr_json_text(record, "type", ""), "note") == 0)
+            json_array_append(json_object_get(header, "notes"), json_object_get(record, "text"));
     ctr_text_records(html->records, &summary);
     ctr_buffer_add(data, "{");
     add_member(data, "facts", ctr_page_facts(header));

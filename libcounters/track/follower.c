@@ -121,7 +121,7 @@ static void on_clone(struct ctr_follower *follower, struct ctr_task *parent, pid
         ctr_task_forked(tasks, parent, child->process, now);
     if (!tasks->inherits)
         return;
-    ctr_untraced_adopt(tasks, parent, now);
+    ctr_untraced_cloned(tasks, parent, tid, now);
     child = await_first_stop(follower, tid, now);
     ctr_task_renew(tasks, parent, false);
     if (!child)
@@ -203,8 +203,8 @@ static void on_end(struct ctr_follower *follower, const struct ctr_trace_event *
     ctr_untraced_retire(&follower->tasks, now);
 
     struct ctr_task *task = ctr_tasks_find(&follower->tasks, event->tid);
-    if (task && task->tid != task->process->pid)
-        ctr_untraced_adopt(&follower->tasks, task, now);
+    if (task)
+        ctr_untraced_ended(&follower->tasks, task, now);
     if (task && follower->awaits_exec)
         ctr_tasks_drop(&follower->tasks, task); /* it never became the command */
     else if (task)

@@ -81,6 +81,7 @@ struct ctr_task *ctr_tasks_add(struct ctr_tasks *tasks, pid_t tid, struct ctr_pr
     }
     process->threads++;
     tasks->starts++;
+    task->searched_gaps = tasks->id_gaps;
     task->tid = tid;
     task->process = process;
     task->born_at = now;

@@ -23,8 +23,9 @@ struct ctr_task {
     struct ctr_meter meter; /* zeroed until its first stop */
     struct ctr_usage taken;
     int64_t born_at;
-    int64_t earlier_wait;              /* on run queues, before counting began */
-    bool is_untraced;                  /* see untraced.h */
+    int64_t earlier_wait; /* on run queues, before counting began */
+    bool is_untraced;     /* see untraced.h */
+    long searched_gaps;
     bool is_announced;                 /* by its creator, whose counters it no longer has */
     struct ctr_trace_event first_stop; /* at which it is held until then; or zeroed */
     bool has_lost_id;                  /* to another thread that did an exec */
@@ -37,6 +38,8 @@ struct ctr_tasks {
     size_t count, most, untraced;
     long births, starts; /* of processes; of all tasks */
     bool inherits;
+    pid_t last_id; /* of the last announced task */
+    long id_gaps;  /* how often an id was not the next: only then can one have gone unannounced */
     uint64_t attached_at; /* in clock ticks since boot; 0 with a command */
     int clock_fd;
     int64_t counted; /* how long the finished tasks ran with counters */

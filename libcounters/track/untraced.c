@@ -125,6 +125,25 @@ void ctr_untraced_adopt(struct ctr_tasks *tasks, struct ctr_task *task, int64_t 
     ctr_pool_free(&search.pool);
 }
 
+void ctr_untraced_cloned(struct ctr_tasks *tasks, struct ctr_task *task, pid_t child, int64_t now)
+{
+    tasks->id_gaps += child != tasks->last_id + 1;
+    tasks->last_id = child;
+    if (task->searched_gaps != tasks->id_gaps)
+        ctr_untraced_adopt(tasks, task, now);
+    task->searched_gaps = tasks->id_gaps;
+}
+
+/* Its children have gone to another parent, so only threads can be found. */
+void ctr_untraced_ended(struct ctr_tasks *tasks, struct ctr_task *task, int64_t now)
+{
+    const struct ctr_process *process = task->process;
+
+    if (tasks->inherits && task->tid != process->pid &&
+        (tasks->untraced || ctr_thread_count(process->pid) > process->threads))
+        ctr_untraced_adopt(tasks, task, now);
+}
+
 static struct ctr_task *first_ended(struct ctr_tasks *tasks)
 {
     ctr_tasks_list(tasks);

@@ -11,6 +11,9 @@
 
 /* Before the task's counters are closed: gives own ones to the unannounced tasks around it. */
 void ctr_untraced_adopt(struct ctr_tasks *tasks, struct ctr_task *task, int64_t now);
+/* The same at its clone of this task, and at its end, with no search where none is called for. */
+void ctr_untraced_cloned(struct ctr_tasks *tasks, struct ctr_task *task, pid_t child, int64_t now);
+void ctr_untraced_ended(struct ctr_tasks *tasks, struct ctr_task *task, int64_t now);
 /* Finishes the adopted tasks that have ended, of which nothing tells us. */
 void ctr_untraced_retire(struct ctr_tasks *tasks, int64_t now);
 

@@ -61,6 +61,8 @@ static struct ctr_usage read_usage(struct whole *whole)
         struct rusage final = ctr_usage_of_zombie(job->pid);
 
         now = ctr_usage_from_rusage(&final);
+        /* A tick may have seen a child in /proc that rusage never got. */
+        least_faults = MAX(least_faults, whole->taken.figures[CTR_MINOR_FAULTS]);
         for (size_t i = 0; whole->has_survivors && i < CTR_USAGE_FIGURES; i++)
             now.shortfalls[i] = ctr_unwaited_reason;
     } else if (!ctr_usage_of_tree(job->session->machine, job->pid, &now)) {

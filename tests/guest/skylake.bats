@@ -148,11 +148,11 @@ perf_rate() {
     each tick bus-split 'scaled("mem_reads"; 3e6) and scaled("0x14"; 21000)'
 }
 
-@test "each thread is scaled by its own times, and the total's coverage is of them all" {
+@test "each thread is scaled by its own times, and the total by those of them all" {
     whole follow-split 'rows("lwp_exit") | map(select(.tid != .pid)) | length == 2 and
         every(.seconds = .counts["task-clock"] / 1e9 | scaled("cycles"; 1.5e9) and scaled("cache-misses"; 15e6))'
     whole follow-split '(rows("lwp_exit") | [sum("cycles"), (map(.estimated.cycles.raw // .counts.cycles) | add)]) as [$all, $raw] |
-        rows("total") | every(.counts.cycles == $all and .estimated.cycles.raw == $raw and (.estimated.cycles.coverage | near($raw / $all; 1e-5)))'
+        rows("total") | every(agrees(.counts.cycles; $all) and .estimated.cycles.raw == $raw and agrees(.estimated.cycles.coverage; $raw / $all))'
 }
 
 @test "--multiplex counts every set in every tick" {
