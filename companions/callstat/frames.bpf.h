@@ -53,7 +53,7 @@ INLINE void charge_probe(struct thread *thread, __u32 is_stepped)
 }
 
 /* Stores a frame's, and returns what it was. */
-__noinline __s64 swap_probe_time(__u64 index, __u64 value)
+__noinline __u64 swap_probe_time(__u64 index, __u64 value)
 {
     struct probe_times *times = storage_of(&open_probe_times, bpf_get_current_task_btf());
 
