@@ -28,28 +28,37 @@ static struct met_file *find_met(const struct loader *loader, struct file_id id)
     return NULL;
 }
 
-static uint64_t hash_of_head(int fd)
+static uint64_t hash_of_content(int fd)
 {
-    uint64_t words[512] = {0}, hash = 0;
+    uint64_t words[8192], hash = 0;
+    ssize_t size;
 
-    if (pread(fd, words, sizeof words, 0) > 0)
-        for (size_t i = 0; i < CTR_LENGTH(words); i++)
+    for (off_t at = 0; (size = pread(fd, words, sizeof words, at)) > 0; at += size)
+        for (size_t i = 0; i < (size_t)size / sizeof *words; i++)
             hash = (hash ^ hash >> 29 ^ words[i]) * UINT64_C(0x100000001b3);
     return hash;
 }
 
-/* cp -p can keep both the size and the time. */
-static bool is_rewritten(const struct met_file *met)
+/*
+ * cp -p can keep the size and the time, and touch must not cost a running process its probes, so
+ * for a file with something to count the content decides.
+ */
+static bool is_rewritten(struct met_file *met)
 {
-    int fd = met->file.object->fd;
-    const struct stat *then = &met->status;
+    struct sym_object *object = met->file.object;
     struct stat now;
 
-    return fd >= 0 && fstat(fd, &now) == 0 &&
-           (now.st_size != then->st_size ||
-            memcmp(&now.st_mtim, &then->st_mtim, sizeof now.st_mtim) != 0 ||
-            (memcmp(&now.st_ctim, &then->st_ctim, sizeof now.st_ctim) != 0 &&
-             hash_of_head(fd) != met->head));
+    if (fstat(object->fd, &now) != 0 ||
+        (now.st_size == met->status.st_size &&
+         memcmp(&now.st_ctim, &met->status.st_ctim, sizeof now.st_ctim) == 0))
+        return false;
+    if (now.st_size != met->status.st_size)
+        return true;
+    if (met->is_counted ? hash_of_content(object->fd) != met->hash
+                        : memcmp(&now.st_mtim, &met->status.st_mtim, sizeof now.st_mtim) != 0)
+        return true;
+    met->status = object->image.status = now;
+    return false;
 }
 
 static void drop_if_rewritten(struct loader *loader, struct met_file *met)
@@ -88,19 +97,22 @@ static void meet(struct loader *loader, struct met_file *met, struct sym_object 
 
     if (mark)
         *mark = '\0';
-    *met =
-        (struct met_file){met->id, file, .head = hash_of_head(fd), .was_probed = met->was_probed};
+    *met = (struct met_file){met->id, file, .was_probed = met->was_probed};
     fstat(fd, &met->status);
     /* No version is this one, so the kernel side tells of the next mapping too. */
     bpf_map_update_elem(kernel_map(loader->kernel, "known_files"), &met->id, &(uint64_t){0},
                         BPF_ANY);
     loader->has_missed_code |= problem != NULL;
-    if (problem)
+    if (problem) {
         note_gap(session, "cannot look for probes in %s: %s", sym_object_path(object),
                  sym_object_problem(object) ? sym_object_problem(object) : problem);
-    else if ((request.runtimes ? runtimes_probe(loader->runtimes, &file)
-                               : functions_add_file(loader->functions, &file)) &&
-             is_late)
+        return;
+    }
+    met->is_counted = request.runtimes ? runtimes_probe(loader->runtimes, &file)
+                                       : functions_add_file(loader->functions, &file);
+    if (met->is_counted)
+        met->hash = hash_of_content(fd);
+    if (met->is_counted && is_late)
         note_gap(session, "%s was loaded while counting, so its first calls may be missing", name);
 }
 

@@ -16,7 +16,8 @@ struct met_file {
     struct file_id id;
     struct code_file file;
     struct stat status;
-    uint64_t head;   /* a hash of its headers, and so of its build id */
+    uint64_t hash;   /* of its content, if it is counted */
+    bool is_counted; /* it has something that was asked for */
     bool is_dropped; /* it has been written over since */
     bool was_probed; /* in an earlier content */
 };

@@ -178,6 +178,10 @@ static void report_totals(struct measurement *self, const struct tallies *tallie
     runtimes_explain(&self->runtimes, methods.calls,
                      2 * (request.times ? methods.timed : self->trace.entries) > methods.calls);
     choices_tell_idle_exclusions(session);
+    if (self->target.command.signal == SIGTRAP && wants_probes())
+        note_gap(session,
+                 "the command died of SIGTRAP, as it does if it runs a copy of probed code; "
+                 "if it moves a library, as onto huge pages, turn that off");
     if (calls && !check_probes(self))
         note_add_gap();
     if (self->functions.has_probes && !functions.calls && !note_gap_count())

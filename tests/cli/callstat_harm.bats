@@ -109,6 +109,23 @@ END
     called 'call("work").calls == 3'
 }
 
+@test "a running program that is only touched keeps its probes" {
+    cp "$(type -P callmaker)" own
+    start ./own await leaves 7
+    eventually test -e ready
+    attach -u a.out:leaf -p $!
+    touch own
+    sleep 0.1
+    touch go
+    wait $!
+    called 'call("leaf").calls == 7'
+}
+
+@test "a death by SIGTRAP is told with its likely cause" {
+    run -133 callstat -u a.out:leaf callmaker leaves 1 raise "$(kill -l TRAP)"
+    [[ $output == *'a copy of probed code'*'# incomplete'* ]]
+}
+
 @test "a program that moves its code lives, and the report is incomplete" {
     build cc -x c -O0 -fno-toplevel-reorder <<'END'
 #define _GNU_SOURCE
