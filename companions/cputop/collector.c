@@ -1,8 +1,11 @@
 #include "cputop/collector.h"
 
+#include "base/clock.h"
+#include "base/parse.h"
 #include "cputop/annotate.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/sysmacros.h>
 
 enum {
@@ -34,10 +37,25 @@ struct frames {
     size_t depth;
 };
 
+/* Our time namespace shifts our monotonic clock, and not the stamps of records. */
+static int64_t read_clock_shift(struct ctr_machine *machine)
+{
+    const char *offsets = ctr_machine_read(machine, "/proc/self/timens_offsets"),
+               *numbers = offsets ? ctr_after(offsets, "monotonic") : NULL;
+    char *rest;
+
+    if (!numbers)
+        return 0;
+
+    int64_t seconds = strtoll(numbers, &rest, 10);
+    return seconds * CTR_SECOND + strtoll(rest, NULL, 10);
+}
+
 void collector_init(struct collector *collector, struct ctr_machine *machine,
                     struct sym_cache *cache)
 {
     *collector = (struct collector){.tasks = {machine, cache},
+                                    .clock_shift = read_clock_shift(machine),
                                     .symbols = INDEX_OF(struct known_symbol),
                                     .addresses = INDEX_OF(struct sampled_address)};
     profile_init(&collector->profile);
@@ -58,13 +76,13 @@ static uint32_t add_function(struct profile *profile, const struct sym_location 
     const char *path = location->object ? sym_object_path(location->object)
                        : is_kernel      ? "[kernel]"
                                         : "[unknown]";
-    uint32_t number = profile_object(profile, path);
+    uint32_t number = profile_object(
+        profile, path,
+        location->object && !is_kernel ? sym_object_build_id(location->object) : NULL);
     struct object *object = index_at(&profile->objects, number);
     char nameless[300];
 
     object->is_kernel = is_kernel;
-    if (location->object && !is_kernel)
-        object->build_id = sym_object_build_id(location->object);
     snprintf(nameless, sizeof nameless, *path == '[' ? "%s" : "[%s]", object_name(object));
     number = profile_function(profile, location->name ? location->name : nameless, number);
 
@@ -163,6 +181,15 @@ static void push_user(struct collector *collector, struct frames *frames,
         push_marker(collector, frames, "[truncated]");
 }
 
+/* The record of a thread's birth may have been lost. */
+static bool is_followed(struct tasks *tasks, const struct origin *origin)
+{
+    const struct task *task = tasks_find(tasks, origin->tid);
+
+    task = task ? task : tasks_find(tasks, origin->pid);
+    return task && !task->has_exited && task->pid == origin->pid && task->pid > 0;
+}
+
 static void take_sample(struct collector *collector, const struct sample *sample)
 {
     struct profile *profile = &collector->profile;
@@ -174,6 +201,7 @@ static void take_sample(struct collector *collector, const struct sample *sample
 
     if (collector->may_see_doubles && !task_accepts(thread, origin->cpu, origin->event_id))
         return;
+    thread->has_samples = true;
     if (sample->registers)
         sym_registers_from_perf(&registers, sample->registers, SYM_PERF_REGISTERS);
     if (sample->mode == PERF_RECORD_MISC_USER)
@@ -196,12 +224,24 @@ static void take_sample(struct collector *collector, const struct sample *sample
                 frames.functions, frames.depth, 1, profile->is_weighted ? sample->period : 1);
 }
 
-static void take_mapping(struct tasks *tasks, const struct mmap_record *record)
+static int64_t real_time_of(const struct collector *collector,
+                            const struct perf_event_header *record)
+{
+    const int64_t *stamp = (const void *)((const char *)record + record_time_offset(record));
+    int64_t now = ctr_now() - collector->clock_shift;
+    struct timespec real;
+
+    clock_gettime(CLOCK_REALTIME, &real);
+    return *stamp > 0 && *stamp <= now ? real.tv_sec * CTR_SECOND + real.tv_nsec - (now - *stamp)
+                                       : 0;
+}
+
+static void take_mapping(struct collector *collector, const struct mmap_record *record)
 {
     if (record->pid <= 0)
         return;
 
-    struct task *process = tasks_get(tasks, record->pid, record->pid);
+    struct task *process = tasks_get(&collector->tasks, record->pid, record->pid);
     process->is_loading = false;
     sym_space_map(process->space,
                   &(struct sym_mapping){.start = record->start,
@@ -210,7 +250,8 @@ static void take_mapping(struct tasks *tasks, const struct mmap_record *record)
                                         .path = record->path,
                                         .device = makedev(record->major, record->minor),
                                         .inode = record->inode,
-                                        .protection = record->protection});
+                                        .protection = record->protection,
+                                        .made_at = real_time_of(collector, &record->header)});
 }
 
 static void take_name(struct tasks *tasks, const struct comm_record *record)
@@ -228,7 +269,11 @@ static void take_exit(struct collector *collector, const struct task_record *rec
     struct task *task =
         collector->follows_tasks ? tasks_find(&collector->tasks, record->tid) : NULL;
 
-    if (task && task->is_loading) {
+    if (!task)
+        return;
+    task->has_exited = true;
+    collector->unsampled_tasks += !task->has_samples && !task->is_loading;
+    if (task->is_loading) {
         collector->profile.set_id_programs += task->space_gaps == collector->tasks.gaps;
         task->is_loading = false;
     }
@@ -244,13 +289,13 @@ void collector_take(void *context, const struct perf_event_header *record)
         return;
     switch (record->type) {
     case PERF_RECORD_SAMPLE:
-        if (sample_parse(record, collector->layout, &sample))
-            take_sample(collector, &sample);
-        else
+        if (!sample_parse(record, collector->layout, &sample))
             collector->profile.lost++;
+        else if (!collector->sees_strangers || is_followed(&collector->tasks, sample.origin))
+            take_sample(collector, &sample);
         break;
     case PERF_RECORD_MMAP2:
-        take_mapping(&collector->tasks, (const void *)record);
+        take_mapping(collector, (const void *)record);
         break;
     case PERF_RECORD_COMM:
         take_name(&collector->tasks, (const void *)record);

@@ -8,11 +8,14 @@
 struct collector {
     struct profile profile;
     struct tasks tasks;
+    int64_t clock_shift;
     struct index symbols;   /* the profile's function for each of the cache's */
     struct index addresses; /* samples at each, until they become lines */
     struct sample_layout layout;
+    uint64_t unsampled_tasks; /* that ended without a sample */
     bool keeps_addresses;
-    bool follows_tasks; /* the events belong to tasks, and not to CPUs */
+    bool follows_tasks;  /* only a command's or a process's tasks are told of */
+    bool sees_strangers; /* and yet samples come of every task */
     bool may_see_doubles;
 };
 

@@ -72,7 +72,10 @@ struct request request = {
     .graph = {GRAPH_FRACTAL, 0.5},
 };
 
-static bool shapes_text; /* an option was given that only the text report heeds */
+/* For each kind of option that not every run heeds, one that was given. */
+static struct {
+    const char *table, *text, *live;
+} given;
 
 static bool take_keys(struct ctr_session *session, const char *list)
 {
@@ -95,21 +98,24 @@ static bool take_option(struct ctr_session *session, int option, const char *val
 {
     struct ctr_error *error = &session->error;
 
-    shapes_text |=
-        option == OPT_SORT || option == OPT_TOP || option == OPT_FILTER || option == OPT_ANNOTATE;
     switch (option) {
     case 'g':
         return request.shows_graph = true;
     case OPT_CALL_GRAPH:
         request.shows_graph = true;
+        given.text = "--call-graph";
         return call_graph_parse(&session->pool, value, &request.graph, error);
     case OPT_SORT:
+        given.table = given.text = "--sort";
         return take_keys(session, value);
     case OPT_TOP:
+        given.table = given.text = "--top";
         return ctr_option_count(value, "number of entries", 1, INT32_MAX, &request.top, error);
     case OPT_FILTER:
+        given.table = given.text = "--filter";
         return (request.filter = value);
     case OPT_ANNOTATE:
+        given.text = "--annotate";
         return (request.annotated = value);
     case OPT_SYMBOLS:
         return (request.symbols = session->options.input = value);
@@ -120,14 +126,45 @@ static bool take_option(struct ctr_session *session, int option, const char *val
     case OPT_PERIOD:
         return ctr_option_count(value, "period", 1, INT64_MAX, &request.period, error);
     case OPT_STACK_SIZE:
+        request.has_stack_size = true;
         return ctr_option_count(value, "stack size", 0, LARGEST_STACK, &request.stack_size, error);
     case 'd':
         return ctr_option_seconds(value, "duration", false, &request.duration, error);
     case OPT_INTERVAL:
+        given.live = "--interval";
         return ctr_option_seconds(value, "interval", false, &session->options.interval, error);
     default:
+        given.live = "--half-life";
         return ctr_option_seconds(value, "half-life", true, &request.half_life, error);
     }
+}
+
+static bool check_all_are_heeded(const struct ctr_options *options, struct ctr_error *error)
+{
+    const struct ctr_destination *destination = &options->destination;
+    const char *graph = request.shows_graph ? "-g or --call-graph" : NULL;
+    bool is_text = destination->format == &ctr_text_format;
+
+    if (request.symbols && destination->recording)
+        return ctr_misuse(error, "--symbols only lists; leave out --record");
+    if ((request.symbols || options->action == CTR_INFO) && (given.text || graph))
+        return ctr_misuse(error, "--symbols and --info report no samples; leave out %s",
+                          given.text ? given.text : graph);
+    if (given.text && !is_text)
+        return ctr_misuse(error, "%s shapes the text report; the other formats hold every stack",
+                          given.text);
+    if (request.annotated && (given.table || graph))
+        return ctr_misuse(error, "--annotate shows one function's lines; leave out %s",
+                          given.table ? given.table : graph);
+    if (graph && !request.stack_size)
+        return ctr_misuse(error, "--stack-size 0 takes no call chains; leave out that, or %s",
+                          graph);
+    if (given.live && (!is_text || destination->path || request.wants_report || request.annotated))
+        return ctr_misuse(error,
+                          "%s is for the live view, which --report, --output, --format and "
+                          "--annotate replace; to stop after a time, give -d",
+                          given.live);
+    return true;
 }
 
 static bool check_options(struct ctr_session *session)
@@ -143,10 +180,7 @@ static bool check_options(struct ctr_session *session)
         return ctr_misuse(&session->error, "a recording is read as it was made; leave out --cpus");
     if (request.symbols && options->action != CTR_MEASURE)
         return ctr_misuse(&session->error, "--symbols takes the program or the recording itself");
-    if (shapes_text && options->destination.format != &ctr_text_format)
-        return ctr_misuse(&session->error, "--sort, --top, --filter and --annotate shape the text "
-                                           "report; the other formats hold every stack");
-    return true;
+    return check_all_are_heeded(options, &session->error);
 }
 
 static bool measure(struct ctr_session *session)

@@ -1,6 +1,7 @@
 #include "cputop/event.h"
 
 #include "base/clock.h"
+#include "base/parse.h"
 #include "cputop/precision.h"
 #include "cputop/request.h"
 #include "machine/access.h"
@@ -14,6 +15,12 @@ enum {
     DEFAULT_FREQUENCY = 997,      /* a prime, so as not to keep step with anything periodic */
     SHORTEST_CLOCK_PERIOD = 10000 /* nanoseconds; the kernel lengthens any below it, silently */
 };
+
+/* cpu_core, cpu_atom and the like. */
+static bool is_hybrid(const struct ctr_pmu *pmu)
+{
+    return ctr_after(pmu->name, "cpu_");
+}
 
 static struct perf_event_attr attr_of(const struct sampled_event *sampled,
                                       const struct ctr_encoding *encoding)
@@ -30,17 +37,58 @@ static struct perf_event_attr attr_of(const struct sampled_event *sampled,
     return attr;
 }
 
-bool event_attr(const struct sampled_event *sampled, int cpu, struct perf_event_attr *attr)
+/* Intel's hybrid PMUs list only the cores that are online, so a newcomer is looked up. */
+static bool serves(struct ctr_machine *machine, const struct ctr_pmu *pmu, int cpu)
+{
+    if (!pmu || ctr_cpus_have(&pmu->cpus, cpu))
+        return true;
+    if (!is_hybrid(pmu))
+        return !pmu->cpus.count;
+    CTR_EACH (other, *ctr_core_pmus(machine))
+        if (ctr_cpus_have(&(*other)->cpus, cpu))
+            return false;
+
+    const char *list =
+        ctr_machine_read(machine, "/sys/bus/event_source/devices/%s/cpus", pmu->name);
+    struct ctr_pool pool = {0};
+    ctr_cpus cpus = {0};
+    bool is_listed = list && ctr_cpus_parse(&pool, list, &cpus) && ctr_cpus_have(&cpus, cpu);
+    ctr_pool_free(&pool);
+    return is_listed;
+}
+
+bool event_attr(struct ctr_machine *machine, const struct sampled_event *sampled, int cpu,
+                struct perf_event_attr *attr)
 {
     CTR_EACH (encoding, sampled->event->encodings) {
-        const struct ctr_pmu *pmu = encoding->pmu;
-
-        if (encoding->weight && (!pmu || !pmu->cpus.count || ctr_cpus_have(&pmu->cpus, cpu))) {
+        if (encoding->weight && serves(machine, encoding->pmu, cpu)) {
             *attr = attr_of(sampled, encoding);
             return true;
         }
     }
     return false;
+}
+
+/*
+ * Intel's hybrid driver refuses to copy an event of an offline core, which fails the fork of a task
+ * that has one. A CPU's own events are never copied.
+ */
+static bool choose_owner(struct ctr_session *session, struct sampled_event *sampled,
+                         bool is_default)
+{
+    bool is_at_risk = false;
+
+    CTR_EACH (encoding, sampled->event->encodings)
+        is_at_risk |= encoding->pmu && is_hybrid(encoding->pmu);
+    sampled->is_on_cpus = is_system_wide(session) ||
+                          (is_at_risk && !ctr_access_error(session->machine, CTR_CPU_WIDE));
+    sampled->can_fail_forks = is_at_risk && !sampled->is_on_cpus;
+    return !(sampled->can_fail_forks && is_default) ||
+           ctr_fail(
+               &session->error, EACCES,
+               "on this hybrid CPU, sampling cycles can fail the target's forks as a core goes "
+               "offline, except with CAP_PERFMON or kernel.perf_event_paranoid at 0; "
+               "-c cycles does so anyway");
 }
 
 static bool check_single(const struct ctr_set *set, struct ctr_error *error)
@@ -204,7 +252,7 @@ static bool try_event(struct ctr_session *session, const char *spec, bool is_def
     const char *note = choose_mode(session, set);
     if (!ctr_session_admit(session, set,
                            (struct ctr_admission){.is_cpu_wide = is_system_wide(session)}) ||
-        !choose_rate(session, sampled) ||
+        !choose_owner(session, sampled, is_default) || !choose_rate(session, sampled) ||
         !precision_choose(session->machine, event, sampled->period, &session->error) ||
         !check_interrupts(session, sampled, event, takes_best))
         return false;
@@ -213,6 +261,10 @@ static bool try_event(struct ctr_session *session, const char *spec, bool is_def
                          "ppp");
     if (note)
         ctr_session_note(session, "%s", note);
+    if (sampled->can_fail_forks)
+        ctr_session_note(session,
+                         "the target's forks can fail for a moment if a core goes offline; "
+                         "CAP_PERFMON or -c cpu-clock avoids that");
     if (sampled->event->lacks_a_kind)
         ctr_session_note(session, "one kind of core has no such event, and gives no samples");
     ctr_session_note_modes(session, set);

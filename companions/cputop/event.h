@@ -7,6 +7,8 @@
 struct sampled_event {
     const struct ctr_event *event;
     uint64_t frequency, period; /* one is 0 */
+    bool is_on_cpus;     /* CPUs have the events, even if only some tasks' samples are wanted */
+    bool can_fail_forks; /* while a task has the event of a core that is offline */
 };
 
 static inline bool is_system_wide(const struct ctr_session *session)
@@ -17,4 +19,5 @@ static inline bool is_system_wide(const struct ctr_session *session)
 /* Makes it the run's one set. */
 bool event_choose(struct ctr_session *session, struct sampled_event *sampled);
 /* What to open on a CPU. False if that kind of core has no such event. */
-bool event_attr(const struct sampled_event *sampled, int cpu, struct perf_event_attr *attr);
+bool event_attr(struct ctr_machine *machine, const struct sampled_event *sampled, int cpu,
+                struct perf_event_attr *attr);

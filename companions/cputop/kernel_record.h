@@ -56,8 +56,9 @@ struct lost_record {
     uint64_t event_id, count;
 };
 
-/* Has an event write all of these. */
-void ask_for_records(struct perf_event_attr *attr, struct sample_layout layout);
+/* Has an event write samples, and maybe the rest of these. */
+void ask_for_records(struct perf_event_attr *attr, struct sample_layout layout,
+                     bool tells_of_tasks);
 /* Where a record's time is, from its start. */
 size_t record_time_offset(const struct perf_event_header *record);
 /* False if it does not fit the record, which it points into. */

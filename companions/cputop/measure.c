@@ -14,7 +14,12 @@
 #include <inttypes.h>
 #include <math.h>
 #include <sys/epoll.h>
+#include <sys/param.h>
 #include <unistd.h>
+
+/* A program's names must be read before a build replaces it. */
+#define LONGEST_UNREAD (100 * CTR_MILLISECOND)
+#define NOTABLE_SHARE 0.05
 
 struct measurement {
     struct ctr_session *session;
@@ -61,11 +66,17 @@ static void close_view(struct measurement *self)
     live_close();
 }
 
+static void plan_next_look(struct measurement *self, int64_t now)
+{
+    self->attend_at = MIN(now + LONGEST_UNREAD, self->batch_ends_at);
+    if (self->ends_at)
+        self->attend_at = MIN(self->attend_at, self->ends_at);
+}
+
 static void start_batch(struct measurement *self, int64_t now)
 {
     self->batch_ends_at = now + CTR_SECOND;
-    self->attend_at =
-        self->ends_at && self->ends_at < self->batch_ends_at ? self->ends_at : self->batch_ends_at;
+    plan_next_look(self, now);
 }
 
 static void follow_hotplug(struct measurement *self)
@@ -73,7 +84,7 @@ static void follow_hotplug(struct measurement *self)
     struct profile *profile = &self->collector.profile;
     struct ctr_buffer list = {0};
 
-    if (!samplers_follow_hotplug(&self->samplers))
+    if (!samplers_follow_hotplug(&self->samplers, &self->collector.tasks))
         return;
     self->collector.tasks.gaps++;
     ctr_cpus_format(&self->samplers.missed, &list);
@@ -89,9 +100,11 @@ static void keep_up(struct measurement *self, int64_t now)
 
     drain(self);
     profile->seconds = ctr_seconds(now - self->session->start);
+    plan_next_look(self, now);
+    if (samplers_heard_of_hotplug(&self->samplers) || now >= self->batch_ends_at)
+        follow_hotplug(self);
     if (now < self->batch_ends_at)
         return;
-    follow_hotplug(self);
     records_write(&self->writer, profile, false, self->session->report);
     if (!self->wants_view && !self->has_view)
         profile_decay(profile, 0);
@@ -157,6 +170,10 @@ static void tell_losses(const struct profile *profile)
     if (profile->set_id_programs)
         ctr_say("the kernel stops sampling a task that starts a set-id program; attach to it with "
                 "-p, or sample the whole system, as root");
+    if (profile->short_tasks)
+        ctr_say("each task starts its own period, and %" PRIu64 " ended before their first sample; "
+                "take more (%s), or sample the whole system",
+                profile->short_tasks, profile->period ? "--period" : "-F");
     if (profile->missed_cpus)
         ctr_say("CPU %s came online, and ran unsampled for a time", profile->missed_cpus);
 }
@@ -187,6 +204,27 @@ static void find_lines(struct measurement *self)
                          session->options.destination.recording ? NULL : request.annotated);
 }
 
+/* What a task does after its last whole period is in the event's count, and in no sample. */
+static void find_short_tasks(struct measurement *self)
+{
+    struct profile *profile = &self->collector.profile;
+    uint64_t tasks = self->collector.unsampled_tasks;
+
+    if (self->sampled.is_on_cpus || tasks < 2)
+        return;
+
+    double count = (double)samplers_count(&self->samplers),
+           period = profile->period        ? (double)profile->period
+                    : profile->is_weighted ? weight_of_a_sample(profile)
+                                           : (double)CTR_SECOND / (double)profile->frequency,
+           missed = count - (double)(profile->samples + profile->lost) * period;
+    /* A clock also counts in a mode that is not sampled, so these tasks must be able to matter. */
+    if (count > 0 && MIN(missed, (double)tasks * period) >= NOTABLE_SHARE * count) {
+        profile->short_tasks = tasks;
+        profile->unsampled_percent = (uint64_t)ceil(100 * missed / count);
+    }
+}
+
 static bool finish(void *context, bool is_well, int64_t now)
 {
     struct measurement *self = context;
@@ -200,6 +238,7 @@ static bool finish(void *context, bool is_well, int64_t now)
     uint64_t lost = samplers_losses(&self->samplers);
     profile->lost = lost > profile->lost ? lost : profile->lost;
     profile->seconds = ctr_seconds(now - session->start);
+    find_short_tasks(self);
     self->attend_at = 0;
     samplers_close(&self->samplers);
     close_view(self);
@@ -236,8 +275,9 @@ static void choose_detail(struct measurement *self)
     self->wants_view = is_text && !destination->path && !request.wants_report &&
                        !request.annotated && live_is_possible(destination->fd);
     self->session->signals.watches_suspend = self->wants_view;
-    profile->has_chains = request.stack_size && (self->wants_view || request.shows_graph ||
-                                                 !is_text || destination->recording);
+    profile->has_chains =
+        request.stack_size && (self->wants_view || request.shows_graph || request.has_stack_size ||
+                               !is_text || destination->recording);
     profile->frequency = self->sampled.frequency;
     profile->period = self->sampled.period;
     profile->is_weighted = profile->frequency && !ctr_event_is_clock(self->sampled.event);
@@ -246,7 +286,8 @@ static void choose_detail(struct measurement *self)
         .has_period = profile->frequency,
         .stack_size = profile->has_chains ? (uint32_t)request.stack_size : 0};
     self->collector.follows_tasks = !is_system_wide(self->session);
-    self->collector.may_see_doubles = self->session->options.pid;
+    self->collector.sees_strangers = self->collector.follows_tasks && self->sampled.is_on_cpus;
+    self->collector.may_see_doubles = self->session->options.pid && !self->sampled.is_on_cpus;
     self->collector.keeps_addresses =
         request.annotated || destination->recording || destination->format == &ctr_json_format;
 }
@@ -269,6 +310,8 @@ static bool open_target(struct measurement *self)
     CTR_EACH (ring, self->samplers.rings.all)
         if (!watch(self, ring->fd))
             return false;
+    if (self->samplers.hotplug_fd && !watch(self, self->samplers.hotplug_fd))
+        return false;
     /* Only now, so that what /proc does not show yet is sure to come as a record. */
     if (options->pid)
         tasks_read_process(&self->collector.tasks, options->pid);

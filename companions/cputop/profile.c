@@ -28,7 +28,7 @@ void profile_init(struct profile *profile)
                                 .stacks = INDEX_OF(struct stack),
                                 .lines = INDEX_OF(struct source_line)};
     /* Object 0 is that of the markers. */
-    profile_object(profile, "");
+    profile_object(profile, "", NULL);
 }
 
 void profile_free(struct profile *profile)
@@ -59,9 +59,10 @@ const char *profile_name(struct profile *profile, const char *text)
     return name->text = ctr_pool_copy(&profile->pool, text);
 }
 
-uint32_t profile_object(struct profile *profile, const char *path)
+uint32_t profile_object(struct profile *profile, const char *path, const char *build_id)
 {
-    const char *key = profile_name(profile, path);
+    struct object_key key = {profile_name(profile, path),
+                             build_id ? profile_name(profile, build_id) : NULL};
 
     return index_add(&profile->objects, &key);
 }

@@ -14,10 +14,9 @@ enum {
 };
 
 struct object {
-    struct {
-        const char *path;
+    struct object_key {
+        const char *path, *build_id; /* the id may be NULL */
     } key;
-    const char *build_id; /* or NULL */
     bool is_kernel;
 };
 
@@ -62,6 +61,8 @@ struct profile {
     struct index names, objects, functions, chains, stacks, lines;
     uint64_t samples, weight, lost, throttles, elided;
     uint64_t set_id_programs;   /* that the kernel would not let us follow */
+    uint64_t short_tasks;       /* that ended before their first sample, if that matters */
+    uint64_t unsampled_percent; /* then, the most of the events that no sample stands for */
     const char *missed_cpus;    /* a list of those that ran unsampled for a time, or NULL */
     uint64_t frequency, period; /* one is 0 */
     double seconds;
@@ -74,7 +75,7 @@ void profile_free(struct profile *profile);
 
 /* One pointer for each text. The strings in keys must come from here. */
 const char *profile_name(struct profile *profile, const char *text);
-uint32_t profile_object(struct profile *profile, const char *path);
+uint32_t profile_object(struct profile *profile, const char *path, const char *build_id);
 uint32_t profile_function(struct profile *profile, const char *name, uint32_t object);
 /* A frame that is no code, such as "[truncated]". */
 uint32_t profile_marker(struct profile *profile, const char *name);

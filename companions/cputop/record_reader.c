@@ -63,15 +63,18 @@ static void read_summary(struct record_reader *reader, const json_t *record)
     profile->lost = count_of(json_object_get(record, "lost"));
     profile->throttles = count_of(json_object_get(record, "throttles"));
     profile->set_id_programs = count_of(json_object_get(record, "set_id_programs"));
+    profile->short_tasks = count_of(json_object_get(record, "short_tasks"));
+    profile->unsampled_percent = count_of(json_object_get(record, "unsampled_percent"));
     profile->missed_cpus = missed_cpus ? profile_name(profile, missed_cpus) : NULL;
     profile->frequency = count_of(json_object_get(record, "frequency"));
     profile->period = count_of(json_object_get(record, "period"));
     profile->has_chains = !json_is_false(json_object_get(record, "chains"));
 }
 
+/* Reports add up the builds of one path. */
 static void read_object(struct record_reader *reader, const json_t *record)
 {
-    uint32_t number = profile_object(&reader->profile, ctr_json_text(record, "path", ""));
+    uint32_t number = profile_object(&reader->profile, ctr_json_text(record, "path", ""), NULL);
     struct object *object = index_at(&reader->profile.objects, number);
     struct recorded_object *recorded =
         index_get(&reader->objects, &(int32_t){id_of(json_object_get(record, "id"))});

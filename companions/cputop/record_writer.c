@@ -16,15 +16,17 @@ static json_t *count_json(uint64_t count)
 
 static json_t *summary_record(const struct profile *profile, const char *type)
 {
-    return json_pack("{ss sf so so so so so* so* so sb}", "type", type, "time", profile->seconds,
-                     "samples", count_json(profile->samples), "lost", count_json(profile->lost),
-                     "throttles", count_json(profile->throttles), "elided",
-                     count_json(profile->elided), "set_id_programs",
-                     profile->set_id_programs ? count_json(profile->set_id_programs) : NULL,
-                     "missed_cpus", profile->missed_cpus ? json_string(profile->missed_cpus) : NULL,
-                     profile->period ? "period" : "frequency",
-                     count_json(profile->period ? profile->period : profile->frequency), "chains",
-                     profile->has_chains);
+    return json_pack(
+        "{ss sf so so so so so* so* so* so* so sb}", "type", type, "time", profile->seconds,
+        "samples", count_json(profile->samples), "lost", count_json(profile->lost), "throttles",
+        count_json(profile->throttles), "elided", count_json(profile->elided), "set_id_programs",
+        profile->set_id_programs ? count_json(profile->set_id_programs) : NULL, "short_tasks",
+        profile->short_tasks ? count_json(profile->short_tasks) : NULL, "unsampled_percent",
+        profile->short_tasks ? count_json(profile->unsampled_percent) : NULL, "missed_cpus",
+        profile->missed_cpus ? json_string(profile->missed_cpus) : NULL,
+        profile->period ? "period" : "frequency",
+        count_json(profile->period ? profile->period : profile->frequency), "chains",
+        profile->has_chains);
 }
 
 static json_t *object_record(const struct profile *profile, uint32_t id)
@@ -33,7 +35,7 @@ static json_t *object_record(const struct profile *profile, uint32_t id)
 
     return json_pack("{ss si so so sb}", "type", "object", "id", (int)id, "path",
                      ctr_json_string(object->key.path), "build_id",
-                     ctr_json_string(object->build_id), "kernel", object->is_kernel);
+                     ctr_json_string(object->key.build_id), "kernel", object->is_kernel);
 }
 
 /* For each function, its lines by file, or NULL. */

@@ -7,7 +7,9 @@
 #include "track/attach.h"
 #include "track/heirs.h"
 
+#include <linux/netlink.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 enum {
@@ -47,14 +49,17 @@ static bool is_chosen(const struct samplers *samplers, int cpu)
 /* The descriptor, or -1 with errno. */
 static int open_event(struct samplers *samplers, pid_t tid, const struct ring *ring)
 {
+    struct ctr_session *session = samplers->session;
+    bool is_of_task = tid != EVERY_TASK;
     struct perf_event_attr attr;
 
-    if (!is_chosen(samplers, ring->cpu) || !event_attr(samplers->sampled, ring->cpu, &attr))
+    if (!is_chosen(samplers, ring->cpu) || (is_of_task && samplers->sampled->is_on_cpus) ||
+        !event_attr(session->machine, samplers->sampled, ring->cpu, &attr))
         attr = (struct perf_event_attr){
             .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .exclude_kernel = 1};
-    ask_for_records(&attr, samplers->layout);
-    attr.inherit = tid != EVERY_TASK;
-    attr.disabled = attr.enable_on_exec = samplers->session->options.command != NULL;
+    ask_for_records(&attr, samplers->layout, is_of_task || is_system_wide(session));
+    attr.inherit = is_of_task;
+    attr.disabled = attr.enable_on_exec = is_of_task && samplers->awaits_exec;
     attr.read_format =
         PERF_FORMAT_TOTAL_TIME_ENABLED | (samplers->cannot_read_losses ? 0 : FORMAT_LOST);
 
@@ -91,10 +96,12 @@ static int open_on(struct samplers *samplers, pid_t tid)
     return code;
 }
 
-/* Or -1 if none is open. */
+/* Of a task, or -1 if none is open. */
 static int newest_event(const struct samplers *samplers)
 {
-    for (size_t i = samplers->fds.count; i-- > 0;)
+    size_t first = samplers->sampled->is_on_cpus ? samplers->present.count : 0;
+
+    for (size_t i = samplers->fds.count; i-- > first;)
         if (samplers->fds.items[i] >= 0)
             return samplers->fds.items[i];
     return -1;
@@ -213,12 +220,37 @@ static ctr_cpus read_cpus(struct ctr_machine *machine, struct ctr_pool *pool, co
     return list && ctr_cpus_parse(pool, list, &cpus) ? cpus : (ctr_cpus){0};
 }
 
+/* Or 0. */
+static int listen_for_uevents(void)
+{
+    const struct sockaddr_nl kernel = {.nl_family = AF_NETLINK, .nl_groups = 1};
+    int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_KOBJECT_UEVENT);
+
+    if (fd >= 0 && bind(fd, (const struct sockaddr *)&kernel, sizeof kernel) == 0)
+        return fd;
+    if (fd >= 0)
+        close(fd);
+    return 0;
+}
+
+bool samplers_heard_of_hotplug(struct samplers *samplers)
+{
+    char start[64] = ""; /* "ACTION@PATH" */
+    bool has_heard = false;
+
+    while (samplers->hotplug_fd && recv(samplers->hotplug_fd, start, sizeof start - 1, 0) > 0)
+        has_heard |= strstr(start, "line@/devices/system/cpu/") != NULL;
+    return has_heard;
+}
+
 bool samplers_open(struct samplers *samplers, pid_t command)
 {
     struct ctr_session *session = samplers->session;
     const ctr_cpus online = ctr_online_cpus(session->machine), *present = &samplers->present;
-    struct perf_event_attr attr;
+    const struct sampled_event *sampled = samplers->sampled;
 
+    if (sampled->is_on_cpus || sampled->can_fail_forks)
+        samplers->hotplug_fd = listen_for_uevents();
     samplers->present = read_cpus(session->machine, &session->pool, "present");
     if (!present->count)
         samplers->present = online;
@@ -226,14 +258,16 @@ bool samplers_open(struct samplers *samplers, pid_t command)
                     &session->error))
         return false;
     samplers->is_unavailable = CTR_NEW(&session->pool, bool, present->count);
-    /* A hybrid machine does not say which kind an offline core is. */
-    for (size_t i = 0; i < present->count; i++)
-        samplers->is_unavailable[i] = !ctr_cpus_have(&online, present->items[i]) &&
-                                      !event_attr(samplers->sampled, present->items[i], &attr);
-    if (session->options.pid)
-        return attach(samplers);
+    for (size_t i = 0; i < present->count && sampled->can_fail_forks; i++)
+        samplers->is_unavailable[i] = !ctr_cpus_have(&online, present->items[i]);
 
-    int code = open_on(samplers, command ? command : EVERY_TASK);
+    int code = sampled->is_on_cpus ? open_on(samplers, EVERY_TASK) : 0;
+    if (!code && session->options.pid)
+        return attach(samplers);
+    samplers->awaits_exec = true;
+    if (!code && command)
+        code = open_on(samplers, command);
+    samplers->awaits_exec = false;
     return !code || explain(samplers, code, 1);
 }
 
@@ -245,45 +279,59 @@ static bool is_running(int fd)
     return read_event(fd).time_enabled != before;
 }
 
-static void close_events(struct samplers *samplers, size_t ring)
+static void close_event(struct samplers *samplers, int *fd)
 {
-    for (size_t i = ring; i < samplers->fds.count; i += samplers->present.count) {
-        int *fd = &samplers->fds.items[i];
+    samplers->earlier_losses += read_event(*fd).lost;
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
 
-        samplers->earlier_losses += read_event(*fd).lost;
-        if (*fd >= 0)
-            close(*fd);
-        *fd = -1;
+static void let_go_of_offline_cores(struct samplers *samplers, const ctr_cpus *online)
+{
+    if (!samplers->sampled->can_fail_forks || !online->count)
+        return;
+    for (size_t ring = 0; ring < samplers->present.count; ring++) {
+        if (samplers->is_unavailable[ring] || ctr_cpus_have(online, samplers->present.items[ring]))
+            continue;
+        for (size_t i = ring; i < samplers->fds.count; i += samplers->present.count)
+            close_event(samplers, &samplers->fds.items[i]);
+        samplers->is_unavailable[ring] = true;
     }
 }
 
-/* Intel's hybrid driver refuses to copy an event of an offline core, which makes fork fail. */
-static void let_go_of_offline_cores(struct samplers *samplers, const ctr_cpus *online)
+/* Every task needs its own, as they did not inherit one. */
+static void take_back_core(struct samplers *samplers, size_t ring, struct tasks *tasks)
 {
-    if (is_system_wide(samplers->session) || !ctr_event_is_hardware(samplers->sampled->event) ||
-        ctr_core_pmus(samplers->session->machine)->count < 2 || !online->count)
-        return;
-    for (size_t ring = 0; ring < samplers->present.count; ring++) {
-        if (!samplers->is_unavailable[ring] &&
-            !ctr_cpus_have(online, samplers->present.items[ring])) {
-            close_events(samplers, ring);
-            samplers->is_unavailable[ring] = true;
-        }
+    size_t place = ring;
+
+    for (struct task *task = tasks->first; task; task = task->next) {
+        if (task->has_exited || task->sweeps_gone || task->tid <= 0)
+            continue;
+        while (samplers->fds.count <= place)
+            for (size_t i = 0; i < samplers->present.count; i++)
+                CTR_APPEND(&samplers->session->pool, samplers->fds) = -1;
+        samplers->fds.items[place] =
+            open_event(samplers, task->tid, &samplers->rings.all.items[ring]);
+        place += samplers->present.count;
+        task->event_ids.count = 0;
     }
+    samplers->is_unavailable[ring] = false;
 }
 
 /* Whether the ring's CPU, which is online, has been without its event. */
-static bool mend(struct samplers *samplers, size_t ring)
+static bool mend(struct samplers *samplers, size_t ring, struct tasks *tasks)
 {
-    if (!is_system_wide(samplers->session))
-        return samplers->is_unavailable[ring];
-
     int *fd = &samplers->fds.items[ring];
-    if (is_running(*fd))
+
+    if (samplers->is_unavailable[ring]) {
+        take_back_core(samplers, ring, tasks);
+        return true;
+    }
+    if (!samplers->sampled->is_on_cpus || is_running(*fd))
         return false;
-    close_events(samplers, ring);
-    if (!samplers->is_unavailable[ring])
-        *fd = open_event(samplers, EVERY_TASK, &samplers->rings.all.items[ring]);
+    close_event(samplers, fd);
+    *fd = open_event(samplers, EVERY_TASK, &samplers->rings.all.items[ring]);
     return true;
 }
 
@@ -300,7 +348,7 @@ static void note_missed(struct samplers *samplers, int cpu)
     missed->items[place] = cpu;
 }
 
-bool samplers_follow_hotplug(struct samplers *samplers)
+bool samplers_follow_hotplug(struct samplers *samplers, struct tasks *tasks)
 {
     struct ctr_pool pool = {0};
     const ctr_cpus online = read_cpus(samplers->session->machine, &pool, "online"),
@@ -312,7 +360,7 @@ bool samplers_follow_hotplug(struct samplers *samplers)
     CTR_EACH (cpu, online) {
         while (ring < present->count && present->items[ring] < *cpu)
             ring++;
-        if (ring == present->count || present->items[ring] != *cpu || mend(samplers, ring)) {
+        if (ring == present->count || present->items[ring] != *cpu || mend(samplers, ring, tasks)) {
             note_missed(samplers, *cpu);
             has_gap = true;
         }
@@ -328,13 +376,27 @@ void samplers_stop(struct samplers *samplers)
             ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
+static struct reading read_all(const struct samplers *samplers)
+{
+    struct reading sum = {.lost = samplers->earlier_losses};
+
+    CTR_EACH (fd, samplers->fds) {
+        struct reading reading = read_event(*fd);
+
+        sum.count += reading.count;
+        sum.lost += reading.lost;
+    }
+    return sum;
+}
+
 uint64_t samplers_losses(const struct samplers *samplers)
 {
-    uint64_t lost = samplers->earlier_losses;
+    return read_all(samplers).lost;
+}
 
-    CTR_EACH (fd, samplers->fds)
-        lost += read_event(*fd).lost;
-    return lost;
+uint64_t samplers_count(const struct samplers *samplers)
+{
+    return read_all(samplers).count;
 }
 
 void samplers_close(struct samplers *samplers)
@@ -343,5 +405,8 @@ void samplers_close(struct samplers *samplers)
         if (*fd >= 0)
             close(*fd);
     samplers->fds.count = 0;
+    if (samplers->hotplug_fd)
+        close(samplers->hotplug_fd);
+    samplers->hotplug_fd = 0;
     rings_close(&samplers->rings);
 }

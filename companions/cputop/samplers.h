@@ -3,11 +3,15 @@
  *
  * A task's event can be opened for a CPU that is offline, and outlasts hotplug. A CPU's own event
  * can do neither, so it is opened again when its CPU is found to be back.
+ *
+ * Where CPUs take the samples of a command or process, its tasks have events too, which only tell
+ * of new tasks and mappings.
  */
 #pragma once
 
 #include "cputop/event.h"
 #include "cputop/ring.h"
+#include "cputop/tasks.h"
 
 struct samplers {
     struct ctr_session *session;
@@ -16,18 +20,26 @@ struct samplers {
     ctr_cpus chosen;  /* or none, for all; the others only tell of new tasks and mappings */
     ctr_cpus present; /* each has a ring, in this order */
     struct rings rings;
-    bool *is_unavailable;    /* by ring: a hybrid CPU's core that has been offline */
-    CTR_LIST(int) fds;       /* for each target in turn, by ring; -1 where there is none */
+    bool *is_unavailable; /* by ring: a hybrid CPU's core that is offline, whose event tasks must
+                             not have */
+    CTR_LIST(int)
+    fds; /* for the CPUs if they sample, then each task, by ring; -1 where there is none */
     ctr_cpus missed;         /* chosen CPUs that were online with no event for a time */
     uint64_t earlier_losses; /* of events that have been replaced */
+    int hotplug_fd;          /* readable when a CPU may have come or gone, or 0 */
     bool cannot_read_losses;
+    bool awaits_exec;
 };
 
 /* command is a pid that has yet to exec, or 0 for what the options say. */
 bool samplers_open(struct samplers *samplers, pid_t command);
+/* Whether the kernel has told of a CPU since the last call. In a container it may never. */
+bool samplers_heard_of_hotplug(struct samplers *samplers);
 /* Gives CPUs that have come online their events. True if records may have been missed. */
-bool samplers_follow_hotplug(struct samplers *samplers);
+bool samplers_follow_hotplug(struct samplers *samplers, struct tasks *tasks);
 void samplers_stop(struct samplers *samplers);
 /* All that the kernel has dropped, even if it had no room to say so; or 0 before Linux 6.0. */
 uint64_t samplers_losses(const struct samplers *samplers);
+/* How often the event happened, in a sample's period or not. */
+uint64_t samplers_count(const struct samplers *samplers);
 void samplers_close(struct samplers *samplers);

@@ -20,6 +20,10 @@ void add_profile_summary(const struct profile *profile, const char *event, struc
     if (profile->set_id_programs)
         ctr_buffer_printf(text, ", %" PRIu64 " set-id program%s not sampled",
                           profile->set_id_programs, profile->set_id_programs == 1 ? "" : "s");
+    if (profile->short_tasks)
+        ctr_buffer_printf(
+            text, ", up to %" PRIu64 "%% missed as %" PRIu64 " tasks were too short to sample",
+            profile->unsampled_percent, profile->short_tasks);
     if (profile->missed_cpus) {
         ctr_buffer_add(text, ", CPU ");
         ctr_buffer_add_printable(text, profile->missed_cpus);
@@ -29,5 +33,6 @@ void add_profile_summary(const struct profile *profile, const char *event, struc
 
 bool summary_has_losses(const struct profile *profile)
 {
-    return profile->lost || profile->throttles || profile->set_id_programs || profile->missed_cpus;
+    return profile->lost || profile->throttles || profile->set_id_programs ||
+           profile->short_tasks || profile->missed_cpus;
 }

@@ -145,7 +145,7 @@ void tasks_fork(struct tasks *tasks, pid_t parent_pid, pid_t parent_tid, pid_t p
     child->pid = pid;
     child->sweeps_gone = 0;
     child->event_ids.count = 0;
-    child->is_loading = false;
+    child->is_loading = child->has_exited = child->has_samples = false;
 
     const struct task *thread = tasks_get(tasks, parent_pid, parent_tid),
                       *process = tasks_get(tasks, parent_pid, parent_pid);
@@ -162,6 +162,7 @@ void task_exec(struct tasks *tasks, struct task *process)
     process->space_gaps = tasks->gaps;
     process->is_loading = true;
     /* If a second thread did it, that one now has the first one's id, and brings its own events. */
+    process->has_exited = false;
     process->event_ids.count = 0;
 }
 

@@ -10,6 +10,7 @@ struct task {
     struct sym_space *space;        /* only a process's first thread has one */
     unsigned name_gaps, space_gaps; /* how many there had been when each was last known */
     bool is_loading;                /* it has begun an exec, and has mapped nothing yet */
+    bool has_exited, has_samples;
     unsigned sweeps_gone;
     struct ctr_pool pool;
     CTR_LIST(uint64_t) event_ids; /* by CPU; 0 until its first sample there */

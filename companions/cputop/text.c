@@ -48,7 +48,8 @@ static void add_table(struct ctr_sink *sink)
 
         ranking_add_line(&ranking, entry, true, text);
         end_line(sink);
-        if (request.shows_graph && 100 * entry->self >= request.graph.min_percent * ranking.whole) {
+        if (request.shows_graph && gathered(sink)->has_chains &&
+            100 * entry->self >= request.graph.min_percent * ranking.whole) {
             call_graph_add(&ranking, entry, &request.graph,
                            (struct line_sink){text, end_line, sink});
             end_line(sink);
@@ -69,6 +70,8 @@ static void end(struct ctr_sink *sink, int status)
         ctr_buffer_add(text, "# ");
         add_profile_summary(profile, event_of(sink->run), text);
         ctr_buffer_add(text, "\n");
+        if (request.shows_graph && !profile->has_chains)
+            ctr_buffer_add(text, "# no call graphs, as this was recorded with --stack-size 0\n");
         if (!request.annotated) {
             add_table(sink);
         } else if (!annotation_add(profile, request.annotated, text, &error)) {

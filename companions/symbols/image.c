@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 bool sym_same_file(const struct stat *a, const struct stat *b)
@@ -38,13 +39,13 @@ bool sym_image_open(struct sym_image *image, struct sym_cache *cache, const char
     size_t size = (size_t)status.st_size;
     char *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_NORESERVE, fd, 0);
     int code = size ? errno : ENOEXEC;
-    close(fd);
-    if (bytes == MAP_FAILED) {
-        errno = code;
-        return false;
+    if (bytes != MAP_FAILED) {
+        *image = (struct sym_image){bytes, size, sym_intern(cache, path), status};
+        image->is_rewritten = pread(fd, image->head, sizeof image->head, 0) < 0;
     }
-    *image = (struct sym_image){bytes, size, sym_intern(cache, path), status};
-    return true;
+    close(fd);
+    errno = code;
+    return bytes != MAP_FAILED;
 }
 
 void sym_image_close(struct sym_image *image)
@@ -60,11 +61,13 @@ bool sym_image_is_intact(struct sym_image *image)
     const struct stat *then = &image->status;
     struct stat now;
 
+    /* A copy may keep the size and the time. */
     if (image->path && !image->is_rewritten && stat(image->path, &now) == 0 &&
         sym_same_file(&now, then))
-        image->is_rewritten = now.st_size != then->st_size ||
-                              now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-                              now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
+        image->is_rewritten =
+            now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
+            now.st_mtim.tv_nsec != then->st_mtim.tv_nsec ||
+            memcmp(image->bytes, image->head, MIN(image->size, sizeof image->head)) != 0;
     return !image->is_rewritten;
 }
 

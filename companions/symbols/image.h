@@ -15,6 +15,7 @@ struct sym_image {
     size_t size;
     const char *path; /* by which it was opened; NULL if the bytes are in the pool */
     struct stat status;
+    char head[1024]; /* as it was when opened: the headers and, as a rule, the build id */
     bool is_rewritten;
     Elf *elf;
 };

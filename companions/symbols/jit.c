@@ -10,6 +10,7 @@
 #include "symbols/proc.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,6 +67,26 @@ static void open_map(struct sym_object *object)
     }
 }
 
+#define UNWRITTEN "the runtime has not written it"
+
+static const char unwritten[] = UNWRITTEN;
+
+void sym_jit_advise(struct sym_object *object, const char *mapped_path)
+{
+    static const struct {
+        const char *pattern, *problem;
+    } runtimes[] = {
+        {"*/libjvm.so*", UNWRITTEN " (a JVM does on: jcmd PID Compiler.perfmap)"},
+        {"*/libcoreclr.so*", UNWRITTEN " (.NET needs DOTNET_PerfMapEnabled=1)"},
+        {"*/libnode.so*", UNWRITTEN " (node needs --perf-basic-prof)"},
+        {"*/node", UNWRITTEN " (node needs --perf-basic-prof)"},
+    };
+
+    for (size_t i = 0; i < CTR_LENGTH(runtimes) && object->problem == unwritten; i++)
+        if (fnmatch(runtimes[i].pattern, mapped_path, 0) == 0)
+            object->problem = runtimes[i].problem;
+}
+
 struct sym_object *sym_jit_open(struct sym_cache *cache, pid_t pid)
 {
     struct sym_jit *jit = CTR_NEW(&cache->pool, struct sym_jit, 1);
@@ -89,7 +110,7 @@ struct sym_object *sym_jit_open(struct sym_cache *cache, pid_t pid)
 
     struct sym_object *object = sym_object_new(cache, name);
     object->jit = jit;
-    object->problem = "the runtime has not written it (node needs --perf-basic-prof)";
+    object->problem = unwritten;
     open_map(object);
     return object;
 }

@@ -1,10 +1,14 @@
 /*
  * Finds the very file that a process mapped. Its path may mean another file here, or nothing,
  * so each way to it is tried in turn, and what is found must match by build id or by inode.
+ * An inode says nothing of its contents: cp writes over it, and a linker's new file often gets the
+ * number of the one it removed. So the file must also be older than the mapping.
  */
 #include "machine/pids.h"
 #include "symbols/object.h"
 #include "symbols/proc.h"
+
+#include "base/clock.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -95,9 +99,29 @@ static bool is_the_file(struct sym_object *object, enum way way)
     return major(status->st_dev) == 0 && is_listed_alike(&object->image, mapping);
 }
 
+static int64_t nanoseconds(struct timespec time)
+{
+    return time.tv_sec * CTR_SECOND + time.tv_nsec;
+}
+
+static bool has_changed_since_mapped(const struct sym_object *object, enum way way)
+{
+    const struct stat *status = &object->image.status;
+    int64_t made_at = object->origin.mapping.made_at;
+    /* cp -p sets mtime back. But chmod and rm change ctime, of a file that the process still has.
+     */
+    struct timespec changed = way <= BY_ROOT ? status->st_ctim : status->st_mtim, now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    /* A time yet to come is from another machine's clock. */
+    return made_at && changed.tv_sec > 0 && changed.tv_sec <= now.tv_sec &&
+           nanoseconds(changed) > made_at && nanoseconds(changed) <= nanoseconds(now);
+}
+
 static void find_file(struct sym_object *object)
 {
     char path[PATH_MAX];
+    bool has_changed = false;
 
     object->problem = "the file was deleted or replaced";
     for (enum way way = 0; way < WAY_COUNT; way++) {
@@ -107,11 +131,16 @@ static void find_file(struct sym_object *object)
             if (way <= BY_ROOT && errno != ENOENT && errno != ESRCH)
                 object->problem = sym_intern(object->cache, strerror(errno));
         } else if (is_the_file(object, way)) {
-            object->problem = NULL;
-            return;
+            has_changed = has_changed_since_mapped(object, way);
+            if (!has_changed) {
+                object->problem = NULL;
+                return;
+            }
         }
         sym_image_close(&object->image);
     }
+    /* A later mapping of the inode then gets an object of its own. */
+    object->image.is_rewritten = has_changed;
 }
 
 static bool has_identity(const struct sym_origin *known, const struct sym_origin *wanted)

@@ -78,5 +78,7 @@ bool sym_is_in_plt(Elf *elf, uint64_t address);
 
 /* jit.c */
 struct sym_object *sym_jit_open(struct sym_cache *cache, pid_t pid);
+/* If the file is a known runtime, a missing map's problem says how to have it written. */
+void sym_jit_advise(struct sym_object *object, const char *mapped_path);
 void sym_jit_close(struct sym_jit *jit);
 bool sym_jit_find(struct sym_object *object, uint64_t address, struct sym_location *location);

@@ -110,8 +110,11 @@ static bool is_generated(struct sym_region *region)
 
 static struct sym_object *jit_of(struct sym_space *space)
 {
-    if (!space->jit && space->pid > 0)
+    if (!space->jit && space->pid > 0) {
         space->jit = sym_jit_open(space->cache, space->pid);
+        CTR_EACH (region, space->regions)
+            sym_jit_advise(space->jit, region->mapping.path);
+    }
     return space->jit;
 }
 
@@ -130,6 +133,8 @@ void sym_space_map(struct sym_space *space, const struct sym_mapping *mapping)
         sym_region_object(space, &added);
         if (is_generated(&added))
             jit_of(space);
+        else if (space->jit)
+            sym_jit_advise(space->jit, added.mapping.path);
     }
 
     CTR_RESERVE(&space->pool, space->regions.items, space->regions.count + 2);

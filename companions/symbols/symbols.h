@@ -64,6 +64,7 @@ struct sym_mapping {
     const char *build_id; /* in hexadecimal, or NULL */
     int protection;       /* PROT_READ, PROT_WRITE and PROT_EXEC */
     bool is_shared;
+    int64_t made_at; /* CLOCK_REALTIME, in nanoseconds: a file changed since then is another */
 };
 
 /* Empty. The pid is the way to its files and its JIT map. */

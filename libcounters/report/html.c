@@ -20,10 +20,20 @@ enum {
     MOST_CELLS = 1000000
 };
 
+/* Counted for less of its time than this, a step is an estimate. Reads are never quite on time. */
+#define WHOLE_STEP 0.9
+
+/* A part of the time axis, which all the sets share. */
+struct column {
+    int step; /* or CTR_NONE, where nothing was counted */
+    struct ctr_extent extent;
+};
+
 struct html {
     const struct ctr_run *run;
     struct ctr_pool *pool;
     struct ctr_timeline timeline;
+    CTR_LIST(struct column) columns;
     struct ctr_buffer data;
     json_t *totals, *records;
 };
@@ -57,9 +67,8 @@ static void close_with(struct ctr_buffer *data, const char *closing)
     ctr_buffer_add(data, closing);
 }
 
-/* One letter: exact, estimated, partial or missing. */
-static char quality_of(const struct ctr_run *run, const struct ctr_figure_of *figure,
-                       const struct ctr_row *row)
+static struct ctr_caveats caveats_of(const struct ctr_run *run, const struct ctr_figure_of *figure,
+                                     const struct ctr_row *row)
 {
     const struct ctr_formula *formula =
         figure->metric >= 0 ? ctr_set_of(run, row)->metrics.items[figure->metric].formula : NULL;
@@ -69,11 +78,25 @@ static char quality_of(const struct ctr_run *run, const struct ctr_figure_of *fi
         ctr_caveats_note(&caveats, ctr_row_count(row, (size_t)figure->event));
     for (size_t i = 0; formula && i < formula->inputs.count; i++)
         ctr_caveats_note(&caveats, ctr_row_count(row, (size_t)formula->inputs.items[i].event));
+    return caveats;
+}
+
+/* One letter: exact, estimated, partial, missing, or not counted at all. */
+static char quality_of(const struct ctr_run *run, const struct ctr_figure_of *figure,
+                       const struct ctr_row *row, struct ctr_extent extent)
+{
+    if (!row)
+        return 'n';
     if (isnan(ctr_figure_value(figure, row)))
         return 'm';
+
+    struct ctr_caveats caveats = caveats_of(run, figure, row);
     if (caveats.is_partial)
         return 'p';
-    return caveats.least_coverage ? 'e' : 'x';
+    return caveats.least_coverage ||
+                   (double)row->span < WHOLE_STEP * (double)(extent.end - extent.start)
+               ? 'e'
+               : 'x';
 }
 
 static const char *subject_name(const struct html *html, const struct ctr_row *row)
@@ -152,22 +175,51 @@ static void choose_subjects(const struct ctr_run *run, ctr_rows *subjects)
               run->is_of_tasks && !run->rotates ? compare_births : compare_subjects);
 }
 
-/* Subject by subject and step by step; NULL where the subject did not exist. */
+static void find_columns(struct html *html)
+{
+    int64_t end = 0;
+
+    for (size_t step = 0; step < html->timeline.extents.count; step++) {
+        struct ctr_extent extent = html->timeline.extents.items[step];
+
+        if (extent.end <= end)
+            continue;
+        if ((double)(extent.end - extent.start) < WHOLE_STEP * (double)(extent.end - end))
+            CTR_APPEND(html->pool, html->columns) = (struct column){CTR_NONE, {end, extent.start}};
+        CTR_APPEND(html->pool, html->columns) = (struct column){(int)step, extent};
+        end = extent.end;
+    }
+}
+
+/* Adds the subject's row for each column, or NULL where it has none. */
+static void find_rows(struct html *html, const struct ctr_ledger *ledger, struct ctr_row wanted,
+                      ctr_rows *rows)
+{
+    CTR_EACH (column, html->columns) {
+        wanted.subject.id[CTR_RUN] = column->step;
+        CTR_APPEND(html->pool, *rows) = ctr_ledger_find(ledger, &wanted);
+    }
+}
+
+static void evaluate(const struct html *html, ctr_rows rows)
+{
+    CTR_EACH (row, rows)
+        if (*row)
+            ctr_row_evaluate(*row, ctr_set_of(html->run, *row), 1);
+}
+
+/* Subject by subject and column by column. */
 static ctr_rows find_cells(struct html *html, ctr_rows subjects, ctr_rows steps)
 {
     ctr_rows cells = {0};
 
-    CTR_EACH (subject, subjects) {
-        CTR_EACH (step, steps) {
-            struct ctr_row wanted = **subject;
-
-            wanted.subject.id[CTR_RUN] = (*step)->subject.id[CTR_RUN];
-            struct ctr_row *cell = ctr_ledger_find(&html->timeline.cells, &wanted);
-            if (cell)
-                ctr_row_evaluate(cell, ctr_set_of(html->run, cell), 1);
-            CTR_APPEND(html->pool, cells) = cell;
-        }
-    }
+    CTR_EACH (subject, subjects)
+        find_rows(html, &html->timeline.cells, **subject, &cells);
+    /* A cell is drawn across its step, however little of that the task lived through. */
+    for (size_t i = 0; i < cells.count && html->run->is_of_tasks; i++)
+        if (cells.items[i] && steps.items[i % steps.count])
+            cells.items[i]->span = steps.items[i % steps.count]->span;
+    evaluate(html, cells);
     return cells;
 }
 
@@ -183,6 +235,18 @@ static void add_values(struct html *html, const char *key, const struct ctr_figu
     close_with(&html->data, "],");
 }
 
+static void add_qualities(struct html *html, const char *key, const struct ctr_figure_of *figure,
+                          ctr_rows rows)
+{
+    ctr_buffer_printf(&html->data, "\"%s\":\"", key);
+    for (size_t i = 0; i < rows.count; i++)
+        ctr_buffer_repeat(&html->data,
+                          quality_of(html->run, figure, rows.items[i],
+                                     html->columns.items[i % html->columns.count].extent),
+                          1);
+    ctr_buffer_add(&html->data, "\",");
+}
+
 static void add_figure(struct html *html, const struct ctr_figure_of *figure, ctr_rows steps,
                        ctr_rows cells)
 {
@@ -192,19 +256,18 @@ static void add_figure(struct html *html, const struct ctr_figure_of *figure, ct
     add_member(data, "name", ctr_json_string(figure->name));
     add_member(data, "isRate", json_boolean(figure->event >= 0));
     add_values(html, "overall", figure, steps);
-    if (cells.count)
+    add_qualities(html, "quality", figure, steps);
+    if (cells.count) {
         add_values(html, "cells", figure, cells);
-    ctr_buffer_add(data, "\"quality\":\"");
-    CTR_EACH (step, steps)
-        ctr_buffer_repeat(data, quality_of(html->run, figure, *step), 1);
-    ctr_buffer_add(data, "\"},");
+        add_qualities(html, "cellQuality", figure, cells);
+    }
+    close_with(data, "},");
 }
 
 static void add_set(struct html *html, int set)
 {
-    ctr_rows steps = rows_of_set(html, ctr_ledger_rows(&html->timeline.overall), set);
     ctr_rows subjects = rows_of_set(html, ctr_ledger_rows(&html->timeline.subjects), set),
-             cells = {0};
+             steps = {0}, cells = {0};
     ctr_figures figures = ctr_figures_of(html->pool, html->run, set, subjects);
     json_t *times = json_array(), *names = json_array();
 
@@ -213,10 +276,14 @@ static void add_set(struct html *html, int set)
     add_member(&html->data, "subjectCount", json_integer((json_int_t)subjects.count));
     add_member(&html->data, "figureCount", json_integer((json_int_t)figures.count));
     choose_subjects(html->run, &subjects);
+    if (subjects.count)
+        find_rows(html, &html->timeline.overall,
+                  (struct ctr_row){.subject = ctr_no_subject, .set = set}, &steps);
+    evaluate(html, steps);
     if (subjects.count > 1)
         cells = find_cells(html, subjects, steps);
-    CTR_EACH (step, steps)
-        json_array_append_new(times, json_real(ctr_seconds((*step)->time)));
+    CTR_EACH (column, html->columns)
+        json_array_append_new(times, json_real(ctr_seconds(column->extent.end)));
     CTR_EACH (subject, subjects)
         json_array_append_new(names, ctr_json_string(subject_name(html, *subject)));
     add_member(&html->data, "times", times);
@@ -246,6 +313,18 @@ static json_t *total_line(const char *name, json_t *value, double rate,
     return line;
 }
 
+static json_t *metric_line(const struct html *html, const struct ctr_row *row, size_t metric)
+{
+    const struct ctr_figure_of figure = {ctr_set_of(html->run, row)->metrics.items[metric].name, -1,
+                                         (int)metric};
+    char quality = quality_of(html->run, &figure, row, (struct ctr_extent){0});
+    json_t *line = total_line(figure.name, ctr_json_real(row->metrics[metric]), NAN, NULL);
+
+    if (quality == 'e' || quality == 'p')
+        json_object_set_new(line, "note", json_string(quality == 'e' ? "estimated" : "partial"));
+    return line;
+}
+
 static void keep_total(struct html *html, const struct ctr_row *row)
 {
     const struct ctr_set *set = ctr_set_of(html->run, row);
@@ -253,8 +332,7 @@ static void keep_total(struct html *html, const struct ctr_row *row)
 
     for (size_t i = 0; i < set->metrics.count; i++)
         if (ctr_row_has_metric(row, &set->metrics.items[i]))
-            json_array_append_new(lines, total_line(set->metrics.items[i].name,
-                                                    ctr_json_real(row->metrics[i]), NAN, NULL));
+            json_array_append_new(lines, metric_line(html, row, i));
     for (size_t i = 0; i < row->width; i++) {
         const struct ctr_count *count = &row->counts[i];
 
@@ -318,6 +396,7 @@ static void end(struct ctr_sink *sink, int status)
     add_member(data, "showsMeans", json_boolean(sink->run->display.mean));
     add_member(data, "summary", ctr_json_string(ctr_buffer_text(&summary)));
     add_member(data, "totals", html->totals);
+    find_columns(html);
     ctr_buffer_add(data, "\"sets\":[");
     for (size_t set = 0; set < sink->run->sets.count; set++)
         add_set(html, (int)set);

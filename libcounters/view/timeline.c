@@ -28,6 +28,16 @@ static void halve(struct ctr_ledger *ledger, const struct ctr_run *run)
     *ledger = halved;
 }
 
+static void extend(struct ctr_timeline *timeline, size_t step, struct ctr_extent part)
+{
+    while (timeline->extents.count <= step)
+        CTR_APPEND(&timeline->pool, timeline->extents) = part;
+
+    struct ctr_extent *extent = &timeline->extents.items[step];
+    extent->start = part.start < extent->start ? part.start : extent->start;
+    extent->end = part.end > extent->end ? part.end : extent->end;
+}
+
 static void keep_within_bounds(struct ctr_timeline *timeline, const struct ctr_run *run,
                                size_t width)
 {
@@ -38,6 +48,11 @@ static void keep_within_bounds(struct ctr_timeline *timeline, const struct ctr_r
         return;
     halve(&timeline->cells, run);
     halve(&timeline->overall, run);
+
+    size_t count = timeline->extents.count;
+    timeline->extents.count = 0;
+    for (size_t step = 0; step < count; step++)
+        extend(timeline, step / 2, timeline->extents.items[step]);
     timeline->halvings++;
 }
 
@@ -60,6 +75,10 @@ static void add_deltas(struct ctr_timeline *timeline, const struct ctr_run *run,
     CTR_EACH (sum, sums) {
         (*sum)->span = run->is_of_tasks ? task_span : (*sum)->span;
         add_to_step(&timeline->overall, run, *sum, step);
+        extend(timeline, step,
+               (struct ctr_extent){run->is_of_tasks ? timeline->last_tick
+                                                    : (*sum)->time - (*sum)->span,
+                                   (*sum)->time});
     }
 }
 
@@ -134,4 +153,5 @@ void ctr_timeline_free(struct ctr_timeline *timeline)
     ctr_ledger_free(&timeline->subjects);
     ctr_ledger_free(&timeline->scratch);
     ctr_pool_free(&timeline->rest.pool);
+    ctr_pool_free(&timeline->pool);
 }

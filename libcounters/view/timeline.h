@@ -6,12 +6,19 @@
 
 #include "view/ledger.h"
 
+/* From the first to the last moment that any set was counted in a step. */
+struct ctr_extent {
+    int64_t start, end;
+};
+
 /* Ready when zeroed. */
 struct ctr_timeline {
     struct ctr_ledger cells, overall;
     struct ctr_ledger subjects; /* each one's sum over the run */
     struct ctr_ledger scratch;
     struct ctr_batch rest;
+    struct ctr_pool pool;
+    CTR_LIST(struct ctr_extent) extents; /* by step */
     uint64_t ticks;
     unsigned halvings; /* a step is 2 to this power of ticks */
     int64_t last_tick;

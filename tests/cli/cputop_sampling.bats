@@ -264,3 +264,91 @@ load cputop
     run -125 cputop -F 2000000000 true
     [[ $output == *perf_event_max_sample_rate* ]]
 }
+
+# two_builds: ./first and ./second differ only in the name of the function that takes page faults.
+two_builds() {
+    cp "$(command -v hotspots)" first
+    sed s/touch_pages/other_build/g first >second
+    chmod +x second
+    touch -r first second
+}
+
+@test "a program that was written over never gets the next build's names" {
+    needs_sampling
+    two_builds
+    # shellcheck disable=SC2016 # the inner shell expands it
+    for replace in 'cp second app' 'cp -p second app' 'rm app; cp second app'; do
+        cp -p first app
+        # Stopped, cputop reads of the first build only when the second is in its place.
+        cputop -c page-faults:u --stack-size 0 --format json -o out sh -c \
+            'sleep 0.1; kill -STOP $PPID; ./app name old faults 300; sleep 0.05; '"$replace"'
+             ./app name new faults 300; kill -CONT $PPID'
+        sampled '(map(select(.name == "old")) | samples >= 300 and (under("other_build") | samples) == 0) and
+            (map(select(.name == "new")) | under("other_build") | samples) >= 300'
+    done
+}
+
+@test "a program whose names were read keeps them, and a copy of the same size and time gets its own" {
+    needs_sampling
+    two_builds
+    printf 'x' | dd of=second bs=1 seek=15 conv=notrunc status=none # in place of a new build id
+    cp -p first app
+    cputop -c page-faults:u --stack-size 0 --format json -o out sh -c \
+        './app name old faults 300; until grep -q "touch_[p]ages" out; do sleep 0.1; done
+         cp -p second app; ./app name new faults 300'
+    sampled '(map(select(.name == "old")) | under("touch_pages") | samples) >= 300 and
+        (map(select(.name == "new")) | under("other_build") | samples) >= 300'
+}
+
+@test "tasks that are too short to sample are told of, with a bound on what was missed" {
+    sample --period 1000000000 work fork 20 '{' spin 1 '}'
+    sampled 'summary | .short_tasks >= 20 and .unsampled_percent == 100'
+    cputop --replay out | grep ', up to 100% missed as 2. tasks were too short to sample'
+    cputop -c page-faults:u --format json -o out work fork 20 '{' faults 1 '}'
+    sampled 'summary | has("short_tasks") | not'
+}
+
+@test "an option that the run would not heed is refused" {
+    for options in '--annotate f --top 3' '--annotate f -g' '--call-graph caller --format folded' \
+        '-g --stack-size 0' '--interval 2 --report' '--half-life 2 -o out' '--filter a --filter b'; do
+        # shellcheck disable=SC2086 # several words
+        run -2 cputop $options touch ran
+    done
+    [ ! -e ran ]
+    run -2 cputop --info "$FIXTURE" --sort cpu
+    run -2 cputop --symbols "$FIXTURE" --filter spin
+    run -2 cputop --symbols "$FIXTURE" --record run
+}
+
+@test "--stack-size takes chains for any report, and -g says when a recording has none" {
+    needs_sampling
+    cputop -c page-faults:u --stack-size 512 -o - hotspots faults 10 | grep 'self  *total'
+    cputop -c page-faults:u --stack-size 0 --record out -o /dev/null hotspots faults 10
+    cputop --replay out -g | grep '^# no call graphs'
+}
+
+@test "advice for generated code without names is for the runtime that made it" {
+    needs_sampling
+    cat >jit.c <<'END'
+#include <sys/mman.h>
+static void nothing(void) {}
+int main(void)
+{
+    char *code = mmap(0, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    for (int i = 0; i < 16; i++)
+        code[i] = ((char *)nothing)[i];
+    __builtin___clear_cache(code, code + 16);
+    for (long i = 0; i < 100000000; i++)
+        ((void (*)(void))code)();
+}
+END
+    cc -O2 -o other jit.c
+    cp other node
+    cp other libjvm.so
+    run -0 cputop -c cpu-clock ./libjvm.so
+    [[ $output == *'jcmd PID Compiler.perfmap'* && $output != *perf-basic-prof* ]]
+    run -0 cputop -c cpu-clock ./node
+    [[ $output == *perf-basic-prof* ]]
+    run -0 cputop -c cpu-clock ./other
+    [[ $output == *$'has not written it\n'* ]]
+}

@@ -220,6 +220,28 @@ page_data() {
         and (.figures[1].cells | map(numbers) | min >= 400e6)'
 }
 
+@test "the page has no figure for a set while another has its turn, and estimates steps that they share" {
+    needs_root
+    cputrack --format html -o out.html -T 0.02 -N 4 -c page-faults -c task-clock work sleep 1000
+    page_data out.html >data.json
+    holds data.json 'first.sets | map(.figures[0].quality) | (.[0] | test("^xn(xn)*x?$")) and (.[1] | test("^nx(nx)*n?$"))'
+    sleep 60 3>&- &
+    cputrack --record run -o /dev/null -T 0.001 -N 450 -c page-faults -c task-clock -p $!
+    kill $!
+    cputrack --replay run --format html >out.html
+    page_data out.html >data.json
+    holds data.json 'first | .ticksPerStep == 2 and all(.sets[].figures[0].quality; gsub("[^e]"; "") | length > 150)'
+}
+
+@test "the heat map's tasks add up to the chart, however short their lives" {
+    needs_root
+    cputrack -f --format html -o out.html -T 0.1 -c page-faults work sleep 120 fork 2 '{' faults 2000 '}' sleep 120
+    page_data out.html >data.json
+    # shellcheck disable=SC2016 # jq's variables
+    holds data.json 'first.sets[0] | (.times | length) as $steps | .figures[0] | . as $figure | all(range($steps);
+        ([$figure.cells[range(.; $figure.cells | length; $steps)] | numbers] | add) - $figure.overall[.] | fabs <= 3)'
+}
+
 @test "threads that end between ticks are in the page's series" {
     needs_root
     cputrack -f --format html -o out.html -T 0.05 -c page-faults work serial 30 '{' faults 1000 sleep 5 '}'

@@ -55,6 +55,15 @@ page_of() {
         expect(document.querySelectorAll('.frame.found').length, 0);"
 }
 
+@test "search takes a name with brackets or dots as it stands" {
+    page_of '"frames":["main","[libz.so.1]"],"samples":30' '"frames":["main","f.cold"],"samples":10' \
+        '"frames":["main","f_cold"],"samples":60'
+    use_page "type('[libz.so.1]'); expect(matched.textContent, '30.00% matched');
+        type('[libm.so.6]'); expect(matched.textContent, '0.00% matched');
+        type('f.cold'); expect(matched.textContent, '10.00% matched');
+        type('libz|_cold'); expect(matched.textContent, '90.00% matched');"
+}
+
 @test "names stay text" {
     page_of '"frames":["<img src=x>","</script><h1>x"],"samples":1,"name":"<!--<script>"'
     use_page "expect(widthOf('<img src=x>'), 100); expect(document.querySelectorAll('img, h1').length, 1);"

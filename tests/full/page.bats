@@ -38,6 +38,14 @@ render() {
     grep -q '<pre># 2 runs' dom
 }
 
+@test "a set's chart is grey while another has its turn" {
+    cputrack --format html -o out.html -T 0.02 -N 4 -c page-faults -c task-clock work sleep 300
+    render out.html
+    [ "$(grep -o '<rect class="m"' dom | wc -l)" -ge 2 ]
+    grep -q 'grey: not counted' dom
+    run ! grep -q NaN dom
+}
+
 @test "names and arguments stay text" {
     cputrack -f --format html -o out.html work threads 2 '{' name '<img src=x>' '}' name '</script><h1>x'
     render out.html

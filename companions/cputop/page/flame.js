@@ -118,16 +118,19 @@ function find(isWanted)
     draw();
 }
 
-// C++ names are full of brackets, so the text also matches as it stands.
+// Names are full of brackets, dots and stars. Text is an expression only if no name has it, and
+// never if it has the form of "[libz.so.1]", which would match any of those letters.
 function findTyped()
 {
-    const text = search.value.toLowerCase();
+    const text = search.value.toLowerCase(),
+          hasText = ({name}) => name.toLowerCase().includes(text);
     let pattern = null;
     try {
-        pattern = new RegExp(search.value, 'i');
+        if (!functions.some(hasText) && !/^\s*\[[^\]]*\]\s*$/.test(text))
+            pattern = new RegExp(search.value, 'i');
     } catch {
     }
-    find(({name}) => name.toLowerCase().includes(text) || Boolean(pattern?.test(name)));
+    find(pattern ? ({name}) => pattern.test(name) : hasText);
 }
 
 function addHottest()

@@ -6,6 +6,7 @@ const QUALITIES = {
     e : 'estimated',
     p : 'partial: some of the sum is missing'
 };
+const GREY = [ 160, 166, 176, 150 ];
 const MARGIN = {
     top : 8,
     right : 20,
@@ -21,6 +22,11 @@ function short(value)
         Math.min(5, Math.max(0, Math.floor(Math.log10(Math.abs(value) * 1.0005 || 1) / 3)));
     return Number((value / 1000 ** power).toPrecision(3)) +
            [ '', ' k', ' M', ' G', ' T', ' P' ][power];
+}
+
+function describe(value, quality)
+{
+    return quality === 'n' ? 'not counted' : `${short(value)} ${QUALITIES[quality] || ''}`;
 }
 
 function clock(seconds, length)
@@ -74,8 +80,8 @@ function runsOf(values)
 {
     const runs = [];
     values.forEach((value, i) => {
-        if (value !== null)
-            i && values[i - 1] !== null ? runs.at(-1).push(i) : runs.push([ i ]);
+        if (Number.isFinite(value))
+            Number.isFinite(values[i - 1]) ? runs.at(-1).push(i) : runs.push([ i ]);
     });
     return runs;
 }
@@ -83,7 +89,7 @@ function runsOf(values)
 function paintChart(holder, set, figure)
 {
     const height = 130, left = 52, plot = makePlot(holder, set.times, left, height);
-    const known = figure.overall.filter(value => value !== null);
+    const known = figure.overall.filter(Number.isFinite);
     const step = roundStep(Math.max(0, ...known) - Math.min(0, ...known) || 1, 4);
     const low = Math.floor(Math.min(0, ...known) / step),
           high = Math.max(low + 1, Math.ceil(Math.max(0, ...known) / step));
@@ -100,10 +106,10 @@ function paintChart(holder, set, figure)
         draw(plot.svg, 'text', {x : left - 6, y : y(mark * step) + 4, 'text-anchor' : 'end'},
              short(mark * step));
     }
-    for (const {0 : run, index} of figure.quality.matchAll(/m+|e+|p+/g)) {
-        const isGap = run[0] === 'm';
+    for (const {0 : run, index} of figure.quality.matchAll(/[mn]+|e+|p+/g)) {
+        const isGap = /[mn]/.test(run);
         draw(plot.svg, 'rect', {
-            class : run[0],
+            class : isGap ? 'm' : run[0],
             x : plot.edge(index),
             width : plot.edge(index + run.length) - plot.edge(index),
             y : MARGIN.top + (isGap ? 0 : height),
@@ -122,8 +128,7 @@ function paintChart(holder, set, figure)
     }
     explainOnHover(plot.svg, place => {
         const i = plot.stepAt(place);
-        return i >= 0 &&
-               `${plot.span(i)}\n${short(figure.overall[i])} ${QUALITIES[figure.quality[i]] || ''}`;
+        return i >= 0 && `${plot.span(i)}\n${describe(figure.overall[i], figure.quality[i])}`;
     });
 }
 
@@ -143,12 +148,12 @@ function paintCells(canvas, plot, set, figure, highest)
     for (let x = 0; x < canvas.width; x++) {
         const step = Math.max(0, plot.stepAt(plot.edge(0) + x + 0.5));
         for (let subject = 0; subject < canvas.height; subject++) {
-            const value = figure.cells[subject * steps + step];
+            const value =
+                figure.quality[step] === 'n' ? null : figure.cells[subject * steps + step];
             if (value !== '')
-                image.data.set(value === null
-                                   ? [ 160, 166, 176, 150 ]
-                                   : shades[Math.max(0, Math.round(255 * value / highest))],
-                               4 * (subject * canvas.width + x));
+                image.data.set(
+                    value === null ? GREY : shades[Math.max(0, Math.round(255 * value / highest))],
+                    4 * (subject * canvas.width + x));
         }
     }
     context.putImageData(image, 0, 0);
@@ -164,7 +169,8 @@ function paintHeat(holder, top, set, figure)
     const canvas = fill(document.createElement('canvas'), holder,
                         {width : Math.max(1, Math.floor(plot.width)), height : subjects});
 
-    top.textContent = short(highest) + (figure.isRate ? ' per second' : '');
+    top.textContent = short(highest) + (figure.isRate ? ' per second' : '') +
+                      (/[ep]/.test(figure.cellQuality) ? ', some estimated or partial' : '');
     Object.assign(canvas.style, {
         left : left + 'px',
         top : MARGIN.top + 'px',
@@ -181,9 +187,10 @@ function paintHeat(holder, top, set, figure)
     explainOnHover(canvas, (x, y) => {
         const step = plot.stepAt(x + left),
               subject = Math.min(subjects - 1, Math.floor(y / rowHeight));
-        const value = figure.cells[subject * set.times.length + step];
-        return step >= 0 && value !== '' &&
-               `${set.subjects[subject]}, ${plot.span(step)}\n${short(value)}`;
+        const cell = subject * set.times.length + step;
+        return step >= 0 && (figure.cells[cell] !== '' || figure.quality[step] === 'n') &&
+               `${set.subjects[subject]}, ${plot.span(step)}\n` +
+                   describe(figure.cells[cell], figure.cellQuality[cell]);
     });
 }
 
@@ -200,7 +207,7 @@ function addHeat(set)
         `linear-gradient(to right, ${RAMP.map(colour => `rgb(${colour})`)})`;
     const top = add(key, 'span');
     add(key, 'span', 'swatch');
-    add(key, 'span', '', 'missing');
+    add(key, 'span', '', 'missing or not counted');
     if (set.subjects.length < set.subjectCount)
         add(card, 'p', 'faint',
             `The busiest ${set.subjects.length} of ${set.subjectCount}. The ${
@@ -236,6 +243,7 @@ function addSet(set)
         add(title, 'span', '', (figure.isRate ? ' per second' : '') + chartScope(set));
         const caveats = [
             /m/.test(figure.quality) && 'grey: missing',
+            /n/.test(figure.quality) && 'grey: not counted',
             /[ep]/.test(figure.quality) && 'underlined: estimated or partial'
         ];
         if (caveats.some(Boolean))
