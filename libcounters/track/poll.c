@@ -60,7 +60,11 @@ void ctr_poll_if_due(struct ctr_poll *poll, const struct ctr_job *job, const ctr
     }
     if (must_move)
         move_elsewhere(poll, job);
-    plan_next(poll, job, meters, ctr_clock(CLOCK_THREAD_CPUTIME_ID) - before);
+
+    /* One slow poll, as when a virtual CPU was preempted, says nothing of the next. */
+    int64_t cost = ctr_clock(CLOCK_THREAD_CPUTIME_ID) - before;
+    plan_next(poll, job, meters, must_move ? cost / 10 : MIN(cost, poll->cost));
+    poll->cost = cost;
 }
 
 /* The next run's command inherits our affinity. */

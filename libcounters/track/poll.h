@@ -8,6 +8,7 @@
 
 struct ctr_poll {
     int64_t due;        /* or 0 */
+    int64_t cost;       /* our CPU time in the last one */
     cpu_set_t affinity; /* ours, if we have left it; else empty */
 };
 

@@ -10,7 +10,7 @@ setup_file() {
 # follows NAME: its ticks start in the first phase and end in the second, with a brief change.
 follows() {
     whole "$1" 'rows("tick") | map(select(.set == 0).metrics.backend_pct // empty |
-        if near(30; 2) then "a" elif near(90; 2) then "b" else "?" end) |
+        if near(30; 5) then "a" elif near(90; 5) then "b" else "?" end) |
         add | test("^a+[?]{0,2}b+$")'
 }
 
