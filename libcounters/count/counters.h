@@ -20,7 +20,8 @@ struct ctr_open_group {
     uint64_t ring_head, timer_period;
     pid_t ring_owner;
     uint64_t fraction_age; /* running time since PERF_METRICS was last known to be cleared */
-    bool was_stale;
+    bool has_foreign_fractions;
+    const char *last_flaw; /* why the last gain was left out, or NULL */
 };
 
 struct ctr_counters {

@@ -26,6 +26,9 @@ static const char stale_reason[] =
     "the program was never on a CPU when its top-down fractions had to be reset; "
     "--preset topdown-events has no such need";
 
+static const char foreign_reason[] =
+    "the driver mixed in another program's top-down slots; --preset topdown-events is not affected";
+
 static bool is_slots(const struct ctr_encoding *encoding)
 {
     return encoding->pmu && encoding->pmu->role == CTR_PMU_CORE &&
@@ -174,14 +177,20 @@ bool ctr_topdown_read(struct ctr_counters *counters, struct ctr_open_group *grou
     /* The few microseconds from a read to a disable are too few to be called stale. */
     bool is_stale =
         span && group->fraction_age > oldest * span && group->fraction_age > CTR_MILLISECOND / 10;
-    bool is_unsound = is_stale || took_foreign_slots(counters, &group->members, before, span);
-    for (size_t i = 0; is_unsound && i <= last; i++) {
+    bool is_foreign = took_foreign_slots(counters, &group->members, before, span);
+    const char *flaw = is_foreign || group->has_foreign_fractions ? foreign_reason
+                       : is_stale                                 ? stale_reason
+                                                                  : NULL;
+    for (size_t i = 0; flaw && i <= last; i++) {
         if (members[i].part == CTR_HELPER)
             continue;
         before[i].enabled = counters->latest[members[i].part].enabled;
         ctr_counters_rewind(counters, members[i].part, before[i]);
     }
-    group->was_stale = span ? is_stale : group->was_stale;
+    if (span) {
+        group->last_flaw = flaw;
+        group->has_foreign_fractions = is_foreign && !is_cleared;
+    }
     group->fraction_age = is_cleared ? 0 : group->fraction_age + span;
     if (group->ring)
         follow_timer(group, span, now->enabled - enabled_before);
@@ -211,11 +220,11 @@ void ctr_topdown_qualify(const struct ctr_counters *counters, const struct ctr_o
         if (member->part == CTR_HELPER)
             continue;
         /* The start of a run is no sample of the whole. */
-        if (group->was_stale &&
+        if (group->last_flaw &&
             (count->reason == ctr_never_ran_reason ||
              (count->quality == CTR_ESTIMATED && count->coverage < CTR_WHOLE / 2 &&
               group->fraction_age > CTR_SECOND)))
-            *count = ctr_missing(stale_reason);
+            *count = ctr_missing(group->last_flaw);
         /* A read of inherited counters does not tell which of the tasks it found on a CPU. */
         if (count->quality == CTR_EXACT && count->value && counters->target.inherits &&
             member->encoding.needs_slots && counters->latest[member->part].running) {
