@@ -174,6 +174,10 @@ static void tell_losses(const struct profile *profile)
         ctr_say("each task starts its own period, and %" PRIu64 " ended before their first sample; "
                 "take more (%s), or sample the whole system",
                 profile->short_tasks, profile->period ? "--period" : "-F");
+    if (profile->no_counter_percent)
+        ctr_say("other events had the counters for %" PRIu64 "%% of the time, which has no "
+                "samples; stop their users, or sample -c cpu-clock",
+                profile->no_counter_percent);
     if (profile->missed_cpus)
         ctr_say("CPU %s came online, and ran unsampled for a time", profile->missed_cpus);
 }
@@ -239,6 +243,9 @@ static bool finish(void *context, bool is_well, int64_t now)
     profile->lost = lost > profile->lost ? lost : profile->lost;
     profile->seconds = ctr_seconds(now - session->start);
     find_short_tasks(self);
+    if (ctr_event_is_hardware(self->sampled.event))
+        profile->no_counter_percent =
+            (uint64_t)lround(100 * samplers_share_without_counter(&self->samplers));
     self->attend_at = 0;
     samplers_close(&self->samplers);
     close_view(self);

@@ -60,11 +60,12 @@ struct profile {
     struct ctr_pool pool;
     struct index names, objects, functions, chains, stacks, lines;
     uint64_t samples, weight, lost, throttles, elided;
-    uint64_t set_id_programs;   /* that the kernel would not let us follow */
-    uint64_t short_tasks;       /* that ended before their first sample, if that matters */
-    uint64_t unsampled_percent; /* then, the most of the events that no sample stands for */
-    const char *missed_cpus;    /* a list of those that ran unsampled for a time, or NULL */
-    uint64_t frequency, period; /* one is 0 */
+    uint64_t set_id_programs;    /* that the kernel would not let us follow */
+    uint64_t short_tasks;        /* that ended before their first sample, if that matters */
+    uint64_t unsampled_percent;  /* then, the most of the events that no sample stands for */
+    uint64_t no_counter_percent; /* of the time, as other events had the counters */
+    const char *missed_cpus;     /* a list of those that ran unsampled for a time, or NULL */
+    uint64_t frequency, period;  /* one is 0 */
     double seconds;
     bool has_chains, is_weighted;
     bool is_unfinished; /* it was read from records that stop before the end of their run */

@@ -65,6 +65,7 @@ static void read_summary(struct record_reader *reader, const json_t *record)
     profile->set_id_programs = count_of(json_object_get(record, "set_id_programs"));
     profile->short_tasks = count_of(json_object_get(record, "short_tasks"));
     profile->unsampled_percent = count_of(json_object_get(record, "unsampled_percent"));
+    profile->no_counter_percent = count_of(json_object_get(record, "no_counter_percent"));
     profile->missed_cpus = missed_cpus ? profile_name(profile, missed_cpus) : NULL;
     profile->frequency = count_of(json_object_get(record, "frequency"));
     profile->period = count_of(json_object_get(record, "period"));

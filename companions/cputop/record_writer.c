@@ -17,12 +17,13 @@ static json_t *count_json(uint64_t count)
 static json_t *summary_record(const struct profile *profile, const char *type)
 {
     return json_pack(
-        "{ss sf so so so so so* so* so* so* so sb}", "type", type, "time", profile->seconds,
+        "{ss sf so so so so so* so* so* so* so* so sb}", "type", type, "time", profile->seconds,
         "samples", count_json(profile->samples), "lost", count_json(profile->lost), "throttles",
         count_json(profile->throttles), "elided", count_json(profile->elided), "set_id_programs",
         profile->set_id_programs ? count_json(profile->set_id_programs) : NULL, "short_tasks",
         profile->short_tasks ? count_json(profile->short_tasks) : NULL, "unsampled_percent",
-        profile->short_tasks ? count_json(profile->unsampled_percent) : NULL, "missed_cpus",
+        profile->short_tasks ? count_json(profile->unsampled_percent) : NULL, "no_counter_percent",
+        profile->no_counter_percent ? count_json(profile->no_counter_percent) : NULL, "missed_cpus",
         profile->missed_cpus ? json_string(profile->missed_cpus) : NULL,
         profile->period ? "period" : "frequency",
         count_json(profile->period ? profile->period : profile->frequency), "chains",

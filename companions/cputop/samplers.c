@@ -9,10 +9,12 @@
 
 #include <linux/netlink.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 enum {
+    FORMAT_TIMES = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING,
     FORMAT_LOST = 1 << 4, /* older headers lack PERF_FORMAT_LOST */
     EVERY_TASK = -1,
     ATTACH_ROUNDS = 8,
@@ -30,7 +32,7 @@ struct attached_thread {
 };
 
 struct reading {
-    uint64_t count, time_enabled, lost;
+    uint64_t count, time_enabled, time_running, lost;
 };
 
 /* Zeroes for what cannot be read. */
@@ -60,12 +62,11 @@ static int open_event(struct samplers *samplers, pid_t tid, const struct ring *r
     ask_for_records(&attr, samplers->layout, is_of_task || is_system_wide(session));
     attr.inherit = is_of_task;
     attr.disabled = attr.enable_on_exec = is_of_task && samplers->awaits_exec;
-    attr.read_format =
-        PERF_FORMAT_TOTAL_TIME_ENABLED | (samplers->cannot_read_losses ? 0 : FORMAT_LOST);
+    attr.read_format = FORMAT_TIMES | (samplers->cannot_read_losses ? 0 : FORMAT_LOST);
 
     int fd = ctr_perf_open(&attr, tid, ring->cpu, -1, 0);
     if (fd < 0 && errno == EINVAL && !samplers->cannot_read_losses) {
-        attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED;
+        attr.read_format = FORMAT_TIMES;
         fd = ctr_perf_open(&attr, tid, ring->cpu, -1, 0);
         samplers->cannot_read_losses = fd >= 0;
     }
@@ -397,6 +398,28 @@ uint64_t samplers_losses(const struct samplers *samplers)
 uint64_t samplers_count(const struct samplers *samplers)
 {
     return read_all(samplers).count;
+}
+
+/* A task's events are all enabled wherever it runs, and only that CPU's can run. */
+double samplers_share_without_counter(const struct samplers *samplers)
+{
+    bool is_on_cpus = samplers->sampled->is_on_cpus;
+    size_t cpus = samplers->present.count;
+    uint64_t enabled = 0, running = 0, longest = 0;
+
+    for (size_t i = 0; i < (is_on_cpus ? cpus : samplers->fds.count); i++) {
+        if (is_on_cpus && !is_chosen(samplers, samplers->present.items[i]))
+            continue;
+
+        struct reading reading = read_event(samplers->fds.items[i]);
+        running += reading.time_running;
+        longest = MAX(longest, reading.time_enabled);
+        if (is_on_cpus || (i + 1) % cpus == 0) {
+            enabled += longest;
+            longest = 0;
+        }
+    }
+    return running < enabled ? 1 - (double)running / (double)enabled : 0;
 }
 
 void samplers_close(struct samplers *samplers)

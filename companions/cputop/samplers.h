@@ -42,4 +42,6 @@ void samplers_stop(struct samplers *samplers);
 uint64_t samplers_losses(const struct samplers *samplers);
 /* How often the event happened, in a sample's period or not. */
 uint64_t samplers_count(const struct samplers *samplers);
+/* Of the time, from 0 to 1. */
+double samplers_share_without_counter(const struct samplers *samplers);
 void samplers_close(struct samplers *samplers);

@@ -24,6 +24,9 @@ void add_profile_summary(const struct profile *profile, const char *event, struc
         ctr_buffer_printf(
             text, ", up to %" PRIu64 "%% missed as %" PRIu64 " tasks were too short to sample",
             profile->unsampled_percent, profile->short_tasks);
+    if (profile->no_counter_percent)
+        ctr_buffer_printf(text, ", no counter for %" PRIu64 "%% of the time",
+                          profile->no_counter_percent);
     if (profile->missed_cpus) {
         ctr_buffer_add(text, ", CPU ");
         ctr_buffer_add_printable(text, profile->missed_cpus);
@@ -34,5 +37,5 @@ void add_profile_summary(const struct profile *profile, const char *event, struc
 bool summary_has_losses(const struct profile *profile)
 {
     return profile->lost || profile->throttles || profile->set_id_programs ||
-           profile->short_tasks || profile->missed_cpus;
+           profile->short_tasks || profile->no_counter_percent || profile->missed_cpus;
 }

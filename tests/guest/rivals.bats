@@ -53,3 +53,9 @@ as_alone() {
     each exit full 'missing("instructions"; "whole CPUs .* come before a program")'
     says full_doctor.out '0 general counters free: other programs hold them all'
 }
+
+@test "cputop says when it had no counter, and only then" {
+    says full_sampled.err '0 samples .* no counter for 100% of the time'
+    says undisturbed_sampled.err '[1-9][0-9]* samples .* 0 lost'
+    run ! grep 'no counter' undisturbed_sampled.err
+}

@@ -49,8 +49,10 @@ end_rival
 
 sh /tmp/rival r11,r12,r13,r14,r15
 record full cputrack --preset cache pose spin 100
+try full_sampled cputop -c branches --report pose spin 100
 try full_doctor cputrack --doctor
 end_rival
 
 for name in earlier_regions later_handle later_regions; do mv $name.out $name.json; done
 record undisturbed cputrack --preset cache pose spin 100
+try undisturbed_sampled cputop -c branches --report sh -c 'pose spin 100; taskset -c 1 pose spin 100'
