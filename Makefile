@@ -26,7 +26,7 @@ define-soname = $(addprefix -DCTR_SONAME_$(2)=\",$(addsuffix \",$(call soname,$(
 SONAMES = $(eval SONAMES := $(call define-soname,pfm,PFM) $(call define-soname,cpuid,CPUID) \
 	$(call define-soname,numa,NUMA) $(call define-soname,sensors,SENSORS))$(SONAMES)
 
-SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -Ilibcounters -Ilibcounters/include \
+SOURCE_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -Ilibcounters -Ilibcounters/include \
 	-DCTR_RELEASE=\"$(VERSION)\" $(SONAMES) $(WARNINGS)
 # Without errno, sqrt is an instruction, and a launch does not pay for loading libm.
 COMPILE = $(CC) $(SOURCE_FLAGS) -fno-math-errno -fPIC -fvisibility=hidden -ffunction-sections \
@@ -35,7 +35,8 @@ LINK = $(CC) $(SANITIZERS) $(CFLAGS) -Wl,--gc-sections,--as-needed $(LDFLAGS)
 LIBRARIES := -ljansson -lm
 
 API_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard libcounters/api/*.c))
-LIBRARY_SOURCES := $(filter-out libcounters/api/%,$(wildcard libcounters/*/*.c))
+LIBRARY_SOURCES := $(filter-out libcounters/api/%,$(wildcard libcounters/*/*.c)) $(wildcard cli/*.c cli/*/*.c) \
+	$(foreach tool,$(MONITORS),$(filter-out $(tool)/$(tool).c,$(wildcard $(tool)/*.c)))
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/event_files.o $(BUILD)/obj/page_files.o
 # The tools link with all of the library. Other programs get only what counters.h declares.
 ARCHIVE := $(BUILD)/obj/internal.a

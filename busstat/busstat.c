@@ -1,7 +1,7 @@
 /* busstat: how much traffic crosses the memory controllers and other uncore devices? */
 #include "base/clock.h"
 #include "base/parse.h"
-#include "run/bus.h"
+#include "busstat/bus.h"
 
 enum {
     ORDER_LIMIT = 4096

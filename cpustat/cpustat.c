@@ -1,7 +1,7 @@
 /* cpustat: what is each CPU doing? */
 #include "base/clock.h"
 #include "base/parse.h"
-#include "run/cpus.h"
+#include "cpustat/cpus.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* cputrack: what did this program, and each of its threads and children, cost? */
 #include "base/clock.h"
 #include "base/parse.h"
-#include "run/sets.h"
-#include "track/track.h"
+#include "cli/sets.h"
+#include "cli/track/track.h"
 
 enum {
     OPT_NAMES = CTR_OPT_TOOL,

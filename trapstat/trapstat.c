@@ -1,6 +1,6 @@
 /* trapstat: how often do interrupts, faults, system calls and TLB misses happen, and where? */
 #include "base/clock.h"
-#include "run/traps.h"
+#include "trapstat/traps.h"
 
 enum {
     OPT_SYSTEM_WIDE = CTR_OPT_TOOL,

@@ -3,7 +3,7 @@
 
 #include "callstat/holder.h"
 #include "callstat/kernel.h"
-#include "track/followed.h"
+#include "cli/followed.h"
 
 /* A thread spins on its CPU until it is seized, so there are two holders, on different CPUs. */
 struct arrivals {

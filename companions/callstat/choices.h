@@ -3,7 +3,7 @@
 
 #include "callstat/code_file.h"
 #include "callstat/request.h"
-#include "run/session.h"
+#include "cli/session.h"
 
 /* Adds one to the request. */
 bool choices_add(struct ctr_pool *pool, const char *text, struct ctr_error *error);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "callstat/shared.h"
-#include "run/session.h"
+#include "cli/session.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>

@@ -9,9 +9,9 @@
 #include "callstat/request.h"
 #include "callstat/tallies.h"
 #include "callstat/trace.h"
+#include "cli/followed.h"
+#include "count/attach.h"
 #include "machine/pids.h"
-#include "track/attach.h"
-#include "track/followed.h"
 
 #include <inttypes.h>
 #include <sys/epoll.h>

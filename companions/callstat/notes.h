@@ -1,7 +1,7 @@
 /* What the user must know about the numbers, found out while the report is open. */
 #pragma once
 
-#include "run/session.h"
+#include "cli/session.h"
 
 /* A "note" record, and a line on stderr where that is allowed. A repeat is dropped. */
 CTR_PRINTF(2, 3) void note(struct ctr_session *session, const char *format, ...);

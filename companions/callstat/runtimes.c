@@ -4,7 +4,7 @@
 #include "callstat/notes.h"
 #include "callstat/request.h"
 #include "callstat/uprobes.h"
-#include "run/launch.h"
+#include "cli/launch.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
+#include "cli/sets.h"
 #include "cputop/precision.h"
 #include "cputop/request.h"
 #include "machine/access.h"
 #include "machine/topology.h"
-#include "run/sets.h"
 
 #include <inttypes.h>
 #include <unistd.h>

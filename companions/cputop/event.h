@@ -1,8 +1,8 @@
 /* Which event is sampled, in which modes and how often. */
 #pragma once
 
+#include "cli/session.h"
 #include "count/plan.h"
-#include "run/session.h"
 
 struct sampled_event {
     const struct ctr_event *event;

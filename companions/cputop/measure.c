@@ -1,15 +1,15 @@
 #include "cputop/measure.h"
 
 #include "base/clock.h"
+#include "cli/followed.h"
+#include "cli/inform.h"
+#include "cli/stations.h"
 #include "cputop/collector.h"
 #include "cputop/live.h"
 #include "cputop/record_writer.h"
 #include "cputop/request.h"
 #include "cputop/samplers.h"
 #include "machine/pids.h"
-#include "run/inform.h"
-#include "run/stations.h"
-#include "track/followed.h"
 
 #include <inttypes.h>
 #include <math.h>

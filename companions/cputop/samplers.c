@@ -1,11 +1,11 @@
 #include "cputop/samplers.h"
 
 #include "base/clock.h"
+#include "count/attach.h"
+#include "count/heirs.h"
 #include "cputop/index.h"
 #include "machine/access.h"
 #include "machine/topology.h"
-#include "track/attach.h"
-#include "track/heirs.h"
 
 #include <linux/netlink.h>
 #include <sys/ioctl.h>

@@ -1,10 +1,10 @@
 #include "cputop/symbol_list.h"
 
+#include "cli/inform.h"
+#include "cli/replay.h"
 #include "cputop/record_reader.h"
 #include "report/json_text.h"
 #include "report/reader.h"
-#include "run/inform.h"
-#include "run/replay.h"
 #include "symbols/symbols.h"
 
 #include <elf.h>

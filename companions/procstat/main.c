@@ -1,6 +1,6 @@
 /* procstat: what has this process mapped, been given, opened, and where is it stuck? */
+#include "cli/session.h"
 #include "report.h"
-#include "run/session.h"
 
 #include <signal.h>
 #include <unistd.h>

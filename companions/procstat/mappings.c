@@ -2,9 +2,9 @@
 
 #include "base/parse.h"
 #include "calls.h"
+#include "count/usage.h"
 #include "symbols/proc.h"
 #include "symbols/table.h"
-#include "track/usage.h"
 
 #include <elf.h>
 #include <stdlib.h>

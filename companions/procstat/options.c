@@ -2,9 +2,9 @@
 
 #include "base/nearest.h"
 #include "base/parse.h"
+#include "cli/given.h"
+#include "cli/options.h"
 #include "commands.h"
-#include "run/given.h"
-#include "run/options.h"
 
 #include <unistd.h>
 

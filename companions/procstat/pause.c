@@ -9,8 +9,8 @@
 #include "pause.h"
 
 #include "base/clock.h"
-#include "run/session.h"
-#include "track/tracer.h"
+#include "cli/session.h"
+#include "cli/track/tracer.h"
 
 #include <elf.h>
 #include <sched.h>

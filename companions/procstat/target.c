@@ -3,11 +3,11 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "core_start.h"
+#include "count/usage.h"
 #include "machine/pids.h"
 #include "machine/stat.h"
 #include "refusal.h"
 #include "symbols/proc.h"
-#include "track/usage.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -7,10 +7,10 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
+#include "count/usage.h"
 #include "harmless.h"
 #include "runner.h"
 #include "symbols/proc.h"
-#include "track/usage.h"
 
 #include <limits.h>
 #include <signal.h>

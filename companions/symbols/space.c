@@ -1,9 +1,9 @@
 #include "symbols/space.h"
 
 #include "base/parse.h"
+#include "count/usage.h"
 #include "machine/pids.h"
 #include "symbols/proc.h"
-#include "track/usage.h"
 
 #include <sys/mman.h>
 

@@ -3,7 +3,7 @@
 
 #include "api/self.h"
 #include "api/setup.h"
-#include "track/setid.h"
+#include "count/setid.h"
 
 #include <pthread.h>
 

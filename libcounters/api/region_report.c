@@ -2,7 +2,7 @@
 #include "api/regions.h"
 
 #include "base/clock.h"
-#include "run/facts.h"
+#include "cli/facts.h"
 #include "view/ledger.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "count/own.h"
-#include "track/usage.h"
+#include "count/usage.h"
 
 struct ctr_usage ctr_usage_of_self(void);
 /* Fills the counts of the events that come from rusage with what was used between two readings. */

@@ -1,10 +1,10 @@
 #include "api/setup.h"
 
 #include "base/cancel.h"
+#include "cli/list.h"
+#include "cli/sets.h"
 #include "count/own.h"
-#include "run/list.h"
-#include "run/sets.h"
-#include "track/usage.h"
+#include "count/usage.h"
 
 #include <pthread.h>
 #include <stdio.h>

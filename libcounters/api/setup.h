@@ -1,10 +1,10 @@
 /* What the public functions share: their options made into a set, and their way in and out. */
 #pragma once
 
+#include "cli/session.h"
 #include "count/own.h"
 #include "count/plan.h"
 #include "counters.h"
-#include "run/session.h"
 
 /* The tools' own session, with no command line. Its run has one set. */
 struct ctr_setup {

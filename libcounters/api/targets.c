@@ -1,8 +1,8 @@
 /* Opening a handle's counters on a thread, a process, a CPU or a cgroup. */
 #include "api/handle.h"
 
+#include "count/attach.h"
 #include "machine/cgroup.h"
-#include "track/attach.h"
 
 #include <unistd.h>
 

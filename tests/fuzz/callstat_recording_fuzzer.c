@@ -1,8 +1,8 @@
 /* A recording of callstat's, replayed and described. */
 #include "callstat/request.h"
 #include "callstat/text.h"
+#include "cli/replay.h"
 #include "input.h"
-#include "run/replay.h"
 
 struct request request;
 

@@ -1,9 +1,9 @@
 /* A recording of cputop's, in every report. */
+#include "cli/replay.h"
 #include "cputop/formats.h"
 #include "cputop/request.h"
 #include "cputop/symbol_list.h"
 #include "input.h"
-#include "run/replay.h"
 
 struct request request;
 

@@ -1,6 +1,6 @@
 /* Successive reads of /proc/interrupts, between NULs. */
-#include "count/interrupts.h"
 #include "input.h"
+#include "machine/interrupts.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

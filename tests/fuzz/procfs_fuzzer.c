@@ -1,11 +1,11 @@
 /* What the monitors read in /proc: CPUs' times, a thread's usage and ids, and a run's facts. */
+#include "cli/facts.h"
+#include "count/setid.h"
+#include "count/usage.h"
+#include "cpustat/cpu_times.h"
 #include "input.h"
 #include "machine/access.h"
-#include "run/cpu_times.h"
-#include "run/facts.h"
 #include "symbols/proc.h"
-#include "track/setid.h"
-#include "track/usage.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 /* A command line, its words between NULs, as the monitors and procstat read it. Nothing is run. */
+#include "cli/session.h"
 #include "input.h"
 #include "procstat/target.h"
-#include "run/session.h"
 
 #include <unistd.h>
 

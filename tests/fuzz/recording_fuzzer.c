@@ -1,6 +1,6 @@
 /* A recording, replayed in every format and described. */
+#include "cli/replay.h"
 #include "input.h"
-#include "run/replay.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {

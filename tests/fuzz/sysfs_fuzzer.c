@@ -1,8 +1,8 @@
 /* The small files of /sys and /proc. The input holds their texts, between NULs. */
+#include "count/usage.h"
 #include "event/devices.h"
 #include "input.h"
 #include "machine/identity.h"
-#include "track/usage.h"
 
 #include <sys/stat.h>
 

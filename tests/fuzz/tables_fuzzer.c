@@ -1,8 +1,8 @@
 /* What trapstat and busstat read as they run, through to their reports. */
 #include "base/clock.h"
+#include "busstat/bus.h"
 #include "input.h"
-#include "run/bus.h"
-#include "run/traps.h"
+#include "trapstat/traps.h"
 
 #include <unistd.h>
 

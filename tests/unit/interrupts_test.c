@@ -1,4 +1,4 @@
-#include "count/interrupts.h"
+#include "machine/interrupts.h"
 
 #include <inttypes.h>
 #include <sys/mman.h>

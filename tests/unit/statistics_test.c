@@ -1,4 +1,4 @@
-#include "view/statistics.h"
+#include "cputrack/statistics.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,0 +1,242 @@
+#include "busstat/bus.h"
+
+#include "base/clock.h"
+#include "cli/sets.h"
+#include "cli/stations.h"
+#include "machine/access.h"
+
+#include <stdlib.h>
+
+/* What a station counts. */
+struct source {
+    const struct ctr_device *device;
+    bool is_alone_on_socket; /* of its PMU's units; dies of one socket cannot be told apart */
+    char *last, *latest;     /* the node's numastat at the last tick, and at this one */
+};
+
+static bool node_count(const char *lines, const char *field, uint64_t *count)
+{
+    const char *line = lines ? strstr(lines, field) : NULL;
+
+    *count = line ? strtoull(line + strlen(field), NULL, 10) : 0;
+    return line;
+}
+
+static void read_node(struct ctr_session *session, struct source *source, bool is_retake)
+{
+    const char *lines = ctr_machine_read(
+        session->machine, "/sys/devices/system/node/node%d/numastat", source->device->node);
+    size_t size = lines ? strlen(lines) + 1 : 1;
+
+    if (!is_retake) {
+        char *spare = source->last;
+
+        source->last = source->latest;
+        source->latest = spare;
+    }
+    memcpy(CTR_RESERVE(&session->pool, source->latest, size), lines ? lines : "", size);
+}
+
+static void fill_node(const struct ctr_set *set, const struct source *source, struct ctr_row *row)
+{
+
+    for (size_t i = 0; i < set->events.count; i++) {
+        const char *field = ctr_node_field(set->events.items[i].key);
+        uint64_t before, now;
+
+        if (node_count(source->last, field, &before) && node_count(source->latest, field, &now) &&
+            now >= before)
+            row->counts[i] = ctr_exact(now - before);
+        else
+            row->counts[i] = ctr_missing("the node's numastat could not be read, or went back");
+    }
+}
+
+/* The one CPU of the list that is on the socket; -1 if there is none, or several. */
+static int only_cpu_on(struct ctr_machine *machine, const ctr_cpus *cpus, int socket)
+{
+    int found = -1, count = 0;
+
+    CTR_EACH (cpu, *cpus)
+        if (ctr_socket_of(machine, *cpu) == socket && count++ == 0)
+            found = *cpu;
+    return count == 1 ? found : -1;
+}
+
+/* After a whole socket was offline, its devices belong to whichever CPU came back first. */
+static void follow_owner(struct ctr_machine *machine, struct ctr_station *station)
+{
+    const struct source *source = station->owner;
+    const char *mask = ctr_machine_read(machine, "/sys/bus/event_source/devices/%s/cpumask",
+                                        source->device->pmu->name);
+    struct ctr_pool pool = {0};
+    ctr_cpus owners = {0};
+    int cpu = mask && ctr_cpus_parse(&pool, mask, &owners)
+                  ? only_cpu_on(machine, &owners, station->subject.id[CTR_SOCKET])
+                  : -1;
+
+    if (cpu >= 0)
+        station->target.cpu = cpu;
+    ctr_pool_free(&pool);
+}
+
+static bool prepare(void *context)
+{
+    struct ctr_stations *stations = context;
+
+    CTR_EACH (station, stations->all) {
+        struct source *source = station->owner;
+
+        if (source->device->kind == CTR_NUMA_NODE)
+            read_node(stations->session, source, stations->pace.retakes);
+        else if (source->is_alone_on_socket && !station->turns.items[0].counters)
+            follow_owner(stations->session->machine, station);
+    }
+    return true;
+}
+
+static void complete(void *context, const struct ctr_station *station, struct ctr_row *row)
+{
+    struct ctr_session *session = ((struct ctr_stations *)context)->session;
+    struct source *source = station->owner;
+
+    if (source->device->kind == CTR_NUMA_NODE)
+        fill_node(ctr_set_of(&session->run, row), source, row);
+    CTR_EACH (sensor, source->device->sensors) {
+        int metric = ctr_set_find_metric(ctr_set_of(&session->run, row), sensor->key);
+
+        if (metric >= 0)
+            row->metrics[metric] = ctr_sensor_read(sensor);
+    }
+}
+
+static int index_in_run(struct ctr_session *session, struct ctr_set *set)
+{
+    ctr_sets *sets = &session->run.sets;
+
+    CTR_EACH (known, *sets)
+        if (strcmp((*known)->label, set->label) == 0)
+            return (int)(known - sets->items);
+    CTR_APPEND(&session->pool, *sets) = set;
+    return (int)sets->count - 1;
+}
+
+static bool has_several_sockets(struct ctr_machine *machine)
+{
+    const struct ctr_topology *topology = ctr_topology(machine);
+
+    CTR_EACH (place, topology->places)
+        if (place->socket != topology->places.items[0].socket)
+            return true;
+    return false;
+}
+
+static bool add_device(struct ctr_stations *stations, const struct ctr_device *device,
+                       const ctr_sets *sets)
+{
+    struct ctr_session *session = stations->session;
+
+    CTR_EACH (set, *sets)
+        if (!ctr_session_admit(session, *set, (struct ctr_admission){.is_cpu_wide = true}))
+            return false;
+    for (size_t unit = 0; sets->count && unit < (device->pmu ? device->cpus.count : 1); unit++) {
+        struct source *source = CTR_NEW(&session->pool, struct source, 1);
+        struct ctr_station station = {
+            .subject = ctr_no_subject,
+            .target = {.pid = -1, .cpu = device->pmu ? device->cpus.items[unit] : -1},
+            .owner = source};
+
+        source->device = device;
+        station.subject.label[CTR_DEVICE] = device->name;
+        station.subject.id[CTR_CPU] = station.target.cpu;
+        station.subject.id[CTR_SOCKET] =
+            device->pmu ? ctr_socket_of(session->machine, station.target.cpu) : device->socket;
+        source->is_alone_on_socket =
+            device->pmu &&
+            only_cpu_on(session->machine, &device->pmu->cpus, station.subject.id[CTR_SOCKET]) >= 0;
+        /* The CPU that such a driver picks need not be on the device's socket. */
+        if (device->pmu && device->pmu->quirks & CTR_PICKS_ITS_CPU &&
+            has_several_sockets(session->machine)) {
+            station.subject.id[CTR_SOCKET] = CTR_NONE;
+            source->is_alone_on_socket = false;
+        }
+        station.subject.id[CTR_NODE] = device->kind == CTR_NUMA_NODE ? device->node : CTR_NONE;
+        CTR_EACH (set, *sets)
+            CTR_APPEND(&session->pool, station.turns) =
+                (struct ctr_turn){.index = index_in_run(session, *set), .set = *set};
+        CTR_APPEND(&session->pool, stations->all) = station;
+    }
+    session->run.rotates |= sets->count > 1 && !session->options.destination.format->needs_sums;
+    return true;
+}
+
+static bool add_ordered(struct ctr_stations *stations, const ctr_devices *devices,
+                        const ctr_bus_orders *orders)
+{
+    CTR_EACH (device, *devices) {
+        ctr_sets sets;
+
+        if (!ctr_bus_program(stations->session, devices, orders, device, &sets) ||
+            !add_device(stations, device, &sets))
+            return false;
+    }
+    return true;
+}
+
+static bool add_bandwidth(struct ctr_stations *stations, const ctr_devices *devices)
+{
+    stations->session->run.layout = CTR_LAYOUT_BANDWIDTH;
+    CTR_EACH (device, *devices) {
+        if (device->kind != CTR_DRAM && strcmp(device->name, "power") != 0)
+            continue;
+        struct ctr_set *set = ctr_bus_overview(stations->session, devices, device);
+
+        if (!set || !add_device(stations, device, &(ctr_sets){&set, 1}))
+            return false;
+    }
+    return true;
+}
+
+static bool add_overview(struct ctr_stations *stations, const ctr_devices *devices)
+{
+    struct ctr_session *session = stations->session;
+    bool has_dram = devices->count && devices->items[0].kind == CTR_DRAM,
+         is_dry_run = session->options.is_dry_run;
+    bool can_open = is_dry_run || (ctr_machine_is_live(session->machine) &&
+                                   !ctr_access_error(session->machine, CTR_CPU_WIDE));
+    ctr_bus_orders orders = {0};
+
+    if (has_dram && can_open)
+        return add_bandwidth(stations, devices);
+    if (!has_dram)
+        ctr_error_set(&session->error, ENODEV, false, "%s", ctr_no_dram_reason);
+    else if (!ctr_machine_is_live(session->machine))
+        ctr_error_set(&session->error, EINVAL, true, "--sysroot opens no counter");
+    else
+        ctr_explain_refusal(session->machine, CTR_CPU_WIDE,
+                            ctr_access_error(session->machine, CTR_CPU_WIDE), &session->error);
+    ctr_session_note(session,
+                     "showing each NUMA node's page allocations, which are not memory traffic: %s",
+                     session->error.message);
+    CTR_EACH (device, *devices)
+        if (device->kind == CTR_NUMA_NODE ||
+            (can_open && strcmp(device->name, "power") == 0 &&
+             ctr_device_default_events(session->machine, device).count))
+            CTR_APPEND(&session->pool, orders) = (struct ctr_bus_order){device->name, NULL};
+    return orders.count && add_ordered(stations, devices, &orders);
+}
+
+bool ctr_measure_bus(struct ctr_session *session, const ctr_bus_orders *orders)
+{
+    struct ctr_stations stations = {
+        .session = session, .context = &stations, .prepare = prepare, .complete = complete};
+    ctr_devices devices;
+
+    session->run.layout = CTR_LAYOUT_DEVICES;
+    session->run.has_rates = true;
+    session->options.display.has_fractions = session->options.interval % CTR_SECOND;
+    return ctr_bus_devices(session, orders, &devices) &&
+           (orders->count ? add_ordered(&stations, &devices, orders)
+                          : add_overview(&stations, &devices)) &&
+           ctr_session_add_metrics(session, false) && ctr_stations_run(&stations);
+}

@@ -1,0 +1,100 @@
+/* One run of a tool, from its command line to its exit status. */
+#pragma once
+
+#include "cli/options.h"
+#include "cli/signals.h"
+#include "count/admit.h"
+#include "event/build.h"
+
+enum {
+    CTR_EXIT_FAILURE = 1,
+    CTR_EXIT_USAGE = 2,
+    CTR_EXIT_WRAPPER_FAILURE = 125,
+    CTR_EXIT_NOT_FOUND = 127,
+    CTR_EXIT_INTERRUPTED = 128 + SIGINT
+};
+
+/* A short flag that is one of the shared options. */
+struct ctr_synonym {
+    int letter;
+    enum ctr_option option;
+};
+
+/* Solaris 11 gave these to both cpustat and trapstat. */
+#define CTR_SOLARIS_11_LETTERS "A:mk:o:O:I:"
+/* clang-format off */
+#define CTR_SOLARIS_11_SYNONYMS                                          \
+    {'A', CTR_OPT_AGGREGATE}, {'m', CTR_OPT_MEAN}, {'k', CTR_OPT_SORT},  \
+    {'o', CTR_OPT_ROW_LIMIT}, {'O', CTR_OPT_RECORD}, {'I', CTR_OPT_REPLAY}
+/* clang-format on */
+
+/*
+ * A companion reports records, not rows of counts, so it brings its own formats, and no other tool
+ * reads its recordings. Its help is printed as it stands. --info shows its "summary" record.
+ */
+struct ctr_companion {
+    const enum ctr_option *shared_options;   /* the long ones that it takes; ends with 0 */
+    const struct ctr_format *const *formats; /* for --format; ends with NULL */
+    const struct ctr_format *text_format;    /* stands in for ctr_text_format in its reports */
+    bool (*check_options)(struct ctr_session *session); /* once all are parsed; or NULL */
+};
+
+/* A front end: its options, and what it measures. */
+struct ctr_tool {
+    const char *name;
+    const char *help; /* its examples and own options; the shared ones follow */
+    const char *short_options;
+    const struct ctr_synonym *synonyms; /* ends with a zeroed one */
+    const struct option *long_options;  /* or NULL */
+    const int *live_options;  /* its own that a replay cannot honour, ending with 0; or NULL */
+    const int *list_options;  /* its own that add a value each time, ending with 0; or NULL */
+    const int *rival_options; /* its own of which only one can hold, ending with 0; or NULL */
+    unsigned features;
+    int64_t default_interval;
+    bool (*take_option)(struct ctr_session *session, int option, const char *value);
+    bool (*measure)(struct ctr_session *session);
+    bool (*list)(struct ctr_session *session); /* for --list; NULL lists events and presets */
+    const struct ctr_companion *companion;     /* NULL for a monitor */
+};
+
+struct ctr_session {
+    const struct ctr_tool *tool;
+    int argc;
+    char **argv;
+    struct ctr_pool pool;
+    struct ctr_error error;
+    struct ctr_options options;
+    struct ctr_machine *machine;
+    struct ctr_catalog catalog;
+    struct ctr_builder builder;
+    struct ctr_signals signals;
+
+    struct ctr_run run;
+    struct ctr_report *report;
+    struct ctr_batch batch;
+    int64_t start;       /* on the monotonic clock */
+    int status;          /* to exit with, unless something fails */
+    int stop_signal;     /* the last signal that asked for an end, or 0 */
+    bool is_interrupted; /* a status of CTR_EXIT_INTERRUPTED is SIGINT's doing, and no exit's */
+    bool awaits_command; /* the run has begun only when a later command has */
+    bool lacks_command;  /* the error is that no program has the command's name */
+};
+
+int ctr_main(const struct ctr_tool *tool, int argc, char **argv);
+/* Opens the machine and the catalog that the options name. */
+bool ctr_session_open_machine(struct ctr_session *session);
+void ctr_session_free(struct ctr_session *session);
+
+/* Tells the user something about the numbers, once the report opens. */
+CTR_PRINTF(2, 3) void ctr_session_note(struct ctr_session *session, const char *format, ...);
+/* Whether anything will show the run's facts, threads' names and processes' costs. */
+bool ctr_session_shows_facts(const struct ctr_session *session);
+/* Opens the outputs and describes the run. ctr_main closes them. */
+bool ctr_session_open_report(struct ctr_session *session);
+/* Reports the batch's rows, and empties it. */
+void ctr_session_emit(struct ctr_session *session);
+/* Adds a row to the batch, at this time on the monotonic clock. */
+struct ctr_row *ctr_session_row(struct ctr_session *session, enum ctr_row_type type, int set,
+                                int64_t now);
+/* So that no counter or report becomes our stderr, nor a command's, because that was closed. */
+void ctr_fill_standard_descriptors(void);

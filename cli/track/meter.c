@@ -1,0 +1,296 @@
+#include "cli/track/meter.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    OPEN_TRIES = 16
+};
+
+static const char unread[] = "its counters could not be read";
+
+static bool open_each_set(struct ctr_job *job, struct ctr_meter *meter,
+                          const struct ctr_target *target)
+{
+    struct ctr_session *session = job->session;
+    struct ctr_target own = *target;
+
+    CTR_EACH_SET (set, job)
+        if (ctr_job_counts_now(job, set))
+            own.shared_groups += job->plans[set]->groups.count;
+    CTR_EACH_SET (set, job) {
+        own.starts_on_exec = target->starts_on_exec && ctr_job_counts_now(job, set);
+        meter->counters[set] =
+            ctr_counters_open(session->machine, job->plans[set], &own, &session->error);
+        if (!meter->counters[set]) {
+            meter->lost = session->error.code == EMFILE
+                              ? "there were too few file descriptors"
+                              : "the kernel refused to count it, as it does a set-id program";
+            return false;
+        }
+    }
+    return true;
+}
+
+static void close_counters(const struct ctr_job *job, struct ctr_meter *meter)
+{
+    CTR_EACH_SET (set, job) {
+        ctr_counters_close(meter->counters[set]);
+        meter->counters[set] = NULL;
+    }
+}
+
+/* A task that was born between two members of a group makes it unreadable. */
+static bool is_torn(const struct ctr_job *job, const struct ctr_meter *meter)
+{
+    struct ctr_group_reading reading;
+
+    CTR_EACH_SET (set, job)
+        CTR_EACH (group, meter->counters[set]->groups)
+            if (group->members.count > 1 && read(group->fds[0], &reading, sizeof reading) < 0)
+                return true;
+    return false;
+}
+
+static bool open_counters(struct ctr_job *job, struct ctr_meter *meter,
+                          const struct ctr_target *target)
+{
+    for (int tries = meter->may_run && target->inherits ? OPEN_TRIES : 1;;
+         close_counters(job, meter)) {
+        bool is_open = open_each_set(job, meter, target);
+
+        if (!--tries || (is_open ? !is_torn(job, meter) : job->session->error.code != EINVAL))
+            return is_open;
+    }
+}
+
+bool ctr_meter_open(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target,
+                    int64_t now)
+{
+    size_t sets = job->session->run.sets.count;
+
+    *meter = (struct ctr_meter){.kept = ctr_tally_new(job),
+                                .counters = calloc(sets, sizeof(void *)),
+                                .spare = calloc(sets, sizeof(void *)),
+                                .own_switches = calloc(sets, sizeof(uint64_t)),
+                                .taken_at = now,
+                                .may_run = meter->may_run};
+    if (!meter->counters || !meter->spare || !meter->own_switches)
+        ctr_out_of_memory();
+    return open_counters(job, meter, target);
+}
+
+static void add_counts(const struct ctr_job *job, size_t set, struct ctr_count *sums,
+                       const struct ctr_count *counts)
+{
+    for (size_t i = 0; i < job->plans[set]->set->events.count; i++)
+        ctr_count_add(&sums[i], &counts[i]);
+}
+
+/* For counters that end with no successor. NULL stands for those that could not be read. */
+static void keep_counts(struct ctr_job *job, struct ctr_meter *meter, size_t set,
+                        struct ctr_counters *counters, const char *lost)
+{
+    struct ctr_count counts[CTR_WIDTH_LIMIT];
+
+    if (!meter->untaken.counts)
+        meter->untaken = ctr_tally_new(job);
+    if (counters)
+        ctr_counters_total(counters, counts);
+    else
+        ctr_counts_missing(job->plans[set]->set, lost, counts);
+    add_counts(job, set, meter->kept.counts + job->first_count[set], counts);
+    if (counters)
+        ctr_counters_take_delta(counters, counts);
+    add_counts(job, set, meter->untaken.counts + job->first_count[set], counts);
+}
+
+static void swap_counters(struct ctr_meter *meter)
+{
+    struct ctr_counters **counters = meter->counters;
+
+    meter->counters = meter->spare;
+    meter->spare = counters;
+}
+
+bool ctr_meter_open_spare(struct ctr_job *job, struct ctr_meter *meter,
+                          const struct ctr_target *target)
+{
+    const char *lost = meter->lost;
+
+    swap_counters(meter);
+
+    bool is_open = open_counters(job, meter, target);
+    if (!is_open)
+        close_counters(job, meter);
+    swap_counters(meter);
+    meter->spare_lost = meter->lost;
+    meter->lost = lost;
+    return is_open;
+}
+
+void ctr_meter_take_spare(struct ctr_job *job, struct ctr_meter *meter)
+{
+    swap_counters(meter);
+    CTR_EACH_SET (set, job) {
+        struct ctr_counters *old = meter->spare[set], *new = meter->counters[set];
+        bool is_read = old && ctr_counters_read(old);
+
+        /* Scaled apart, the moment before an exec would often be missing when multiplexed. */
+        if (is_read && new)
+            ctr_counters_continue(new, old);
+        else
+            keep_counts(job, meter, set, is_read ? old : NULL, old ? unread : meter->lost);
+        if (new &&ctr_job_counts_now(job, set))
+            ctr_counters_enable(new, true);
+    }
+    meter->lost = meter->spare_lost;
+}
+
+void ctr_meter_close_spare(const struct ctr_job *job, struct ctr_meter *meter)
+{
+    swap_counters(meter);
+    close_counters(job, meter);
+    swap_counters(meter);
+}
+
+void ctr_meter_close(const struct ctr_job *job, struct ctr_meter *meter)
+{
+    if (meter->counters)
+        close_counters(job, meter);
+    free(meter->counters);
+    free(meter->spare);
+    free(meter->own_switches);
+    free(meter->kept.counts);
+    free(meter->untaken.counts);
+    *meter = (struct ctr_meter){0};
+}
+
+void ctr_meter_enable(const struct ctr_job *job, const struct ctr_meter *meter)
+{
+    CTR_EACH_SET (set, job)
+        if (meter->counters && meter->counters[set])
+            ctr_counters_enable(meter->counters[set], ctr_job_counts_now(job, set));
+}
+
+void ctr_meter_switch(const struct ctr_job *job, const struct ctr_meter *meter, size_t next)
+{
+    if (meter->counters[job->active])
+        ctr_counters_enable(meter->counters[job->active], false);
+    if (meter->counters[next])
+        ctr_counters_enable(meter->counters[next], true);
+}
+
+void ctr_meter_restart(const struct ctr_job *job, struct ctr_meter *meter, int64_t now)
+{
+    CTR_EACH_SET (set, job) {
+        if (!meter->counters[set])
+            continue;
+        /* Off and on again would leave them off for good in a child that is being forked. */
+        if (!ctr_job_counts_now(job, set))
+            ctr_counters_enable(meter->counters[set], false);
+        if (ctr_counters_read(meter->counters[set]))
+            ctr_counters_restart(meter->counters[set]);
+    }
+    meter->taken_at = now;
+}
+
+static void subtract_own_switches(const struct ctr_set *set, uint64_t own, struct ctr_count *counts)
+{
+    for (size_t i = 0; own && i < set->events.count; i++) {
+        const struct ctr_event *event = &set->events.items[i];
+
+        if (ctr_event_software_id(event) == PERF_COUNT_SW_CONTEXT_SWITCHES &&
+            event->mode & CTR_KERNEL && ctr_has_value(&counts[i]))
+            counts[i].raw = counts[i].value -= own < counts[i].value ? own : counts[i].value;
+    }
+}
+
+static void take_usage(const struct ctr_job *job, struct ctr_meter *meter, size_t set,
+                       const struct ctr_usage *usage, struct ctr_count *counts)
+{
+    const struct ctr_set *columns = job->plans[set]->set;
+
+    for (size_t i = 0; i < columns->events.count; i++) {
+        struct ctr_count *kept = &meter->kept.counts[job->first_count[set] + i];
+
+        if (columns->events.items[i].source != CTR_FROM_RUSAGE)
+            continue;
+        counts[i] = ctr_usage_count(usage, &columns->events.items[i]);
+        /* What an earlier tick lacked, a later one makes up for, unless it went to another set. */
+        if (!job->session->run.rotates)
+            *kept = kept->value || (kept->quality == CTR_EXACT && !counts[i].missing_parts)
+                        ? ctr_exact(kept->value)
+                        : ctr_unused();
+        ctr_count_add(kept, &counts[i]);
+    }
+}
+
+void ctr_meter_read(const struct ctr_job *job, struct ctr_meter *meter)
+{
+    CTR_EACH_SET (set, job) {
+        struct ctr_counters *counters = meter->counters[set];
+
+        if (!counters || !ctr_job_counts_now(job, set) || ctr_counters_read(counters))
+            continue;
+        meter->lost = unread;
+        ctr_counters_close(counters);
+        meter->counters[set] = NULL;
+    }
+}
+
+void ctr_meter_take(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_usage *usage,
+                    int64_t now, struct ctr_tally *delta)
+{
+    CTR_EACH_SET (set, job) {
+        struct ctr_count *counts = delta->counts + job->first_count[set];
+        struct ctr_counters *counters = meter->counters[set];
+
+        if (!ctr_job_counts_now(job, set))
+            continue;
+        if (counters)
+            ctr_counters_take_delta(counters, counts);
+        else
+            ctr_counts_missing(job->plans[set]->set, meter->lost, counts);
+        if (meter->untaken.counts)
+            add_counts(job, set, counts, meter->untaken.counts + job->first_count[set]);
+        if (usage)
+            take_usage(job, meter, set, usage, counts);
+        subtract_own_switches(job->plans[set]->set, meter->untaken_switches, counts);
+        meter->own_switches[set] += meter->untaken_switches;
+        delta->spans[set] = now > meter->taken_at ? now - meter->taken_at : 1;
+        meter->kept.spans[set] += delta->spans[set];
+    }
+    if (meter->untaken.counts)
+        ctr_tally_clear(job, &meter->untaken);
+    meter->untaken_switches = 0;
+    meter->taken_at = now;
+}
+
+int64_t ctr_meter_add_total(struct ctr_job *job, const struct ctr_meter *meter,
+                            struct ctr_tally *sum)
+{
+    struct ctr_count counts[CTR_WIDTH_LIMIT];
+    int64_t counted = 0;
+
+    CTR_EACH_SET (set, job) {
+        const struct ctr_set *columns = job->plans[set]->set;
+        size_t first = job->first_count[set];
+        int64_t enabled = 0;
+
+        if (meter->counters[set])
+            enabled = ctr_counters_total(meter->counters[set], counts);
+        else
+            ctr_counts_missing(columns, meter->lost, counts);
+        counted = job->session->run.rotates ? counted + enabled
+                  : enabled > counted       ? enabled
+                                            : counted;
+        for (size_t i = 0; i < columns->events.count; i++)
+            ctr_count_add(&counts[i], &meter->kept.counts[first + i]);
+        subtract_own_switches(columns, meter->own_switches[set], counts);
+        for (size_t i = 0; i < columns->events.count; i++)
+            ctr_count_add(&sum->counts[first + i], &counts[i]);
+        sum->spans[set] = meter->kept.spans[set];
+    }
+    return counted;
+}

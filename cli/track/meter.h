@@ -1,0 +1,55 @@
+/* All of a job's sets on one thread, and with inheritance on all that it starts. */
+#pragma once
+
+#include "cli/track/job.h"
+#include "count/counters.h"
+#include "count/usage.h"
+
+struct ctr_meter {
+    struct ctr_counters **counters; /* for each set; NULL where there are none */
+    const char *lost;               /* why there are none */
+    struct ctr_counters **spare;
+    const char *spare_lost;
+    struct ctr_tally kept;     /* what the counters do not hold: earlier counters', and rusage */
+    struct ctr_tally untaken;  /* of earlier counters, what no tick has had yet; or zeroed */
+    uint64_t *own_switches;    /* for each set: context switches that we caused */
+    uint64_t untaken_switches; /* those since the last tick */
+    int64_t taken_at;
+    bool may_run; /* its thread is not held while counters are opened; set before the open */
+};
+
+/* False, with the session's error, if the counters could not be opened. It must still be closed. */
+bool ctr_meter_open(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target,
+                    int64_t now);
+/* Whether an open failed as the thread had ended. If that was within a group, it is ENODEV. */
+static inline bool ctr_says_thread_ended(const struct ctr_error *error)
+{
+    return error->code == ESRCH || error->code == ENODEV;
+}
+/*
+ * New counters go on from the old in three steps, of which only the second loses what a running
+ * task does meanwhile. If the first fails and the second is taken, later counts are missing.
+ */
+bool ctr_meter_open_spare(struct ctr_job *job, struct ctr_meter *meter,
+                          const struct ctr_target *target);
+void ctr_meter_take_spare(struct ctr_job *job, struct ctr_meter *meter);
+void ctr_meter_close_spare(const struct ctr_job *job, struct ctr_meter *meter);
+void ctr_meter_close(const struct ctr_job *job, struct ctr_meter *meter);
+
+/* Enables the sets whose turn it is, and disables the others. */
+void ctr_meter_enable(const struct ctr_job *job, const struct ctr_meter *meter);
+/* Under rotation: ends the active set's turn on it, and starts the next one's. */
+void ctr_meter_switch(const struct ctr_job *job, const struct ctr_meter *meter, size_t next);
+/* Forgets all that it has counted, and leaves only the sets whose turn it is enabled. */
+void ctr_meter_restart(const struct ctr_job *job, struct ctr_meter *meter, int64_t now);
+
+/* Reads the sets whose turn it is. */
+void ctr_meter_read(const struct ctr_job *job, struct ctr_meter *meter);
+/* Puts what they gained from the last take to the last read into delta. usage is that gain too, or
+ * NULL. */
+void ctr_meter_take(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_usage *usage,
+                    int64_t now, struct ctr_tally *delta);
+/* Adds its totals, as of the last take, to the sum. Returns how long its tasks ran while counted.
+ */
+int64_t ctr_meter_add_total(struct ctr_job *job, const struct ctr_meter *meter,
+                            struct ctr_tally *sum);

@@ -1,0 +1,17 @@
+/* Reads of inherited counters between ticks, which keep them sound: see count/topdown.h and
+ * count/starvation.h. Most sets need none. */
+#pragma once
+
+#include "count/attach.h"
+
+#include <sched.h>
+
+struct ctr_poll {
+    int64_t due;        /* or 0 */
+    int64_t cost;       /* our CPU time in the last one */
+    cpu_set_t affinity; /* ours, if we have left it; else empty */
+};
+
+void ctr_poll_start(struct ctr_poll *poll, const struct ctr_job *job, const ctr_meters *meters);
+void ctr_poll_if_due(struct ctr_poll *poll, const struct ctr_job *job, const ctr_meters *meters);
+void ctr_poll_stop(struct ctr_poll *poll);

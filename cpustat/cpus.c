@@ -1,0 +1,178 @@
+#include "cpustat/cpus.h"
+
+#include "cli/sets.h"
+#include "cli/stations.h"
+#include "cpustat/cpu_times.h"
+#include "cpustat/soakers.h"
+#include "machine/access.h"
+#include "machine/cgroup.h"
+#include "machine/sensors.h"
+
+#include <math.h>
+
+static const struct sensor_column {
+    const char *name;
+    enum ctr_sensor_kind kind;
+    enum ctr_combine combine;
+} sensor_columns[] = {{"temp_celsius", CTR_TEMPERATURE, CTR_HIGHEST},
+                      {"socket_watts", CTR_POWER, CTR_SUM_OF_SOCKETS}};
+
+struct watch {
+    struct ctr_session *session;
+    struct ctr_stations stations;
+    struct ctr_cpu_times *times; /* where perf is refused */
+    struct ctr_soakers *soakers;
+    ctr_sensors sensors;
+    double *readings; /* beside them, for this tick */
+};
+
+static bool prepare(void *context)
+{
+    struct watch *watch = context;
+
+    /* Reading a sensor can interrupt its CPU, and many CPUs share one. */
+    for (size_t i = 0; i < watch->sensors.count; i++)
+        watch->readings[i] = INFINITY;
+    return !watch->times || ctr_cpu_times_read(watch->times, watch->stations.pace.retakes);
+}
+
+static void add_readings(struct watch *watch, int cpu, struct ctr_row *row)
+{
+    const struct ctr_place *place = ctr_place_of(ctr_topology(watch->session->machine), cpu);
+
+    for (size_t i = 0; place && i < CTR_LENGTH(sensor_columns); i++) {
+        const struct ctr_sensor *sensor =
+            ctr_sensor_near(&watch->sensors, sensor_columns[i].kind, place);
+        int metric =
+            ctr_set_find_metric(ctr_set_of(&watch->session->run, row), sensor_columns[i].name);
+        if (!sensor || metric < 0)
+            continue;
+
+        double *reading = &watch->readings[sensor - watch->sensors.items];
+        if (isinf(*reading))
+            *reading = ctr_sensor_read(sensor);
+        row->metrics[metric] = *reading;
+    }
+}
+
+static void complete(void *context, const struct ctr_station *station, struct ctr_row *row)
+{
+    struct watch *watch = context;
+
+    if (watch->times)
+        ctr_cpu_times_fill(watch->times, station->target.cpu, row);
+    if (watch->sensors.count)
+        add_readings(watch, station->target.cpu, row);
+}
+
+static void resumed(void *context)
+{
+    const struct watch *watch = context;
+
+    if (watch->soakers)
+        ctr_soakers_follow(watch->soakers,
+                           watch->session->run.sets.items[watch->stations.all.items[0].active]);
+}
+
+static bool add_sensor_columns(struct watch *watch)
+{
+    struct ctr_session *session = watch->session;
+    const struct ctr_topology *topology = ctr_topology(session->machine);
+    bool has_any = false;
+
+    if (!ctr_sensors_list(session->machine, &watch->sensors, &session->error))
+        return false;
+    watch->readings = CTR_NEW(&session->pool, double, watch->sensors.count);
+    for (const struct sensor_column *column = sensor_columns;
+         column < sensor_columns + CTR_LENGTH(sensor_columns); column++) {
+        bool exists = false;
+
+        CTR_EACH (place, topology->places)
+            exists |= ctr_sensor_near(&watch->sensors, column->kind, place) != NULL;
+        CTR_EACH (set, session->run.sets)
+            CTR_APPEND(&session->pool, (*set)->metrics) =
+                (struct ctr_metric){.name = column->name,
+                                    .combine = column->combine,
+                                    .is_hidden = !exists && column != sensor_columns};
+        has_any |= exists;
+    }
+    if (!has_any)
+        ctr_session_note(
+            session,
+            "libsensors finds no sensor of a CPU here, so temperature and power are missing; "
+            "virtual machines have none, and others need the coretemp or k10temp module");
+    return true;
+}
+
+static bool add_stations(struct watch *watch, const ctr_cpus *cpus, const char *cgroup)
+{
+    int fd = cgroup ? ctr_cgroup_open(watch->session->machine, cgroup, &watch->session->error) : 0;
+
+    CTR_EACH (cpu, *cpus) {
+        struct ctr_station *station = ctr_stations_add_cpu(&watch->stations, *cpu);
+
+        station->subject.label[CTR_CGROUP] = cgroup;
+        station->target.cgroup_fd = fd;
+    }
+    return fd >= 0;
+}
+
+static bool check_cgroup_events(struct ctr_session *session)
+{
+    CTR_EACH (set, session->run.sets)
+        CTR_EACH (event, (*set)->events)
+            if (ctr_event_is_uncore(event))
+                return ctr_misuse(&session->error,
+                                  "'%s' counts for the whole machine, not for a cgroup; leave "
+                                  "out one or the other",
+                                  event->key);
+    return true;
+}
+
+static bool choose_sets(struct watch *watch, const struct ctr_cpu_request *request)
+{
+    struct ctr_session *session = watch->session;
+    const struct ctr_options *options = &session->options;
+    bool has_choice = options->choices.count || options->metrics.count || options->with_tsc ||
+                      options->is_dry_run || request->cgroups.count;
+    int refusal = has_choice ? 0 : ctr_access_error(session->machine, CTR_CPU_WIDE);
+
+    if (has_choice || (!refusal && ctr_machine_is_live(session->machine)))
+        return ctr_session_build_sets(session, (struct ctr_admission){.is_cpu_wide = true}) &&
+               (!request->cgroups.count || check_cgroup_events(session));
+    if (refusal)
+        ctr_explain_refusal(session->machine, CTR_CPU_WIDE, refusal, &session->error);
+    ctr_session_note(session, "showing CPU time from /proc/stat instead of counters: %s",
+                     refusal ? session->error.message : "--sysroot opens no counter");
+    watch->times = ctr_cpu_times_new(session);
+    return watch->times;
+}
+
+bool ctr_measure_cpus(struct ctr_session *session, const struct ctr_cpu_request *request)
+{
+    struct watch watch = {.session = session,
+                          .stations = {.session = session,
+                                       .context = &watch,
+                                       .prepare = prepare,
+                                       .complete = complete,
+                                       .resumed = resumed}};
+    ctr_cpus cpus;
+
+    if (!ctr_chosen_cpus(session, &cpus) || !choose_sets(&watch, request) ||
+        (request->with_sensors && !add_sensor_columns(&watch)))
+        return false;
+    if (!request->cgroups.count)
+        add_stations(&watch, &cpus, NULL);
+    CTR_EACH (cgroup, request->cgroups)
+        if (!add_stations(&watch, &cpus, *cgroup))
+            return false;
+    if (!watch.times)
+        ctr_stations_await_offline(&watch.stations);
+    if (request->soaks && !session->options.is_dry_run &&
+        !ctr_soakers_start(session, &cpus, &watch.soakers))
+        return false;
+
+    bool is_well = ctr_stations_run(&watch.stations);
+    ctr_soakers_stop(watch.soakers);
+    return is_well;
+}

@@ -1,0 +1,153 @@
+/*
+ * A listing of /proc/PID/task skips threads while others end, so it proves nothing. The number of
+ * threads is exact: if as many known threads still exist after it is read, they were all there was.
+ */
+#include "count/heirs.h"
+
+#include "base/clock.h"
+#include "machine/access.h"
+#include "machine/topology.h"
+
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    /* A ring is never emptied. Once it is full, later threads stay unknown, which is safe. */
+    RING_PAGES = 1 + 32,
+    DOT_ENTRIES = 2
+};
+
+struct task_record {
+    struct perf_event_header header;
+    uint32_t pid, parent_pid, tid, parent_tid;
+    uint64_t time;
+};
+
+struct ring {
+    int fd;
+    struct perf_event_mmap_page *page;
+    uint64_t next;
+};
+
+struct births {
+    struct ctr_pool pool;
+    CTR_LIST(int) fds;
+    CTR_LIST(struct ring) rings;
+};
+
+bool ctr_thread_exists(pid_t pid, pid_t tid)
+{
+    return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno == EPERM;
+}
+
+size_t ctr_thread_count(pid_t pid)
+{
+    struct stat directory;
+    char path[32];
+
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    return stat(path, &directory) == 0 ? directory.st_nlink - DOT_ENTRIES : 0;
+}
+
+bool ctr_has_only_threads(pid_t pid, ctr_pids tids)
+{
+    size_t count = ctr_thread_count(pid), existing = 0;
+
+    if (count > tids.count)
+        return false;
+    /* The youngest first, as they are the likeliest to end meanwhile. */
+    for (size_t i = tids.count; i-- > 0;)
+        existing += ctr_thread_exists(pid, tids.items[i]);
+    return existing >= count;
+}
+
+static size_t ring_size(void)
+{
+    return RING_PAGES * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+/* An inherited event has a ring only if it is bound to a CPU. A failure only leaves births unseen.
+ */
+static void watch_cpu(struct births *births, int cpu, ctr_pids creators)
+{
+    struct ring ring = {.fd = -1};
+
+    CTR_EACH (tid, creators) {
+        struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
+                                       .config = PERF_COUNT_SW_DUMMY,
+                                       .inherit = 1,
+                                       .task = 1,
+                                       .exclude_kernel = 1};
+        int fd = ctr_perf_open(&attr, *tid, cpu, -1, 0);
+
+        if (fd < 0)
+            continue;
+        CTR_APPEND(&births->pool, births->fds) = fd;
+        if (ring.fd >= 0) {
+            ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring.fd);
+            continue;
+        }
+        ring.page = mmap(NULL, ring_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+        if (ring.page == MAP_FAILED)
+            return;
+        ring.fd = fd;
+        CTR_APPEND(&births->pool, births->rings) = ring;
+    }
+}
+
+static void add_newborn(struct births *births, pid_t pid, ctr_pids *tids)
+{
+    CTR_EACH (ring, births->rings) {
+        const char *data = (const char *)ring->page + ring->page->data_offset;
+        uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+
+        while (ring->next < head) {
+            const struct task_record *record = (const void *)(data + ring->next);
+
+            if (record->header.type == PERF_RECORD_FORK && record->pid == (uint32_t)pid)
+                CTR_APPEND(&births->pool, *tids) = (pid_t)record->tid;
+            ring->next += record->header.size;
+        }
+    }
+}
+
+static void forget_ended(pid_t pid, ctr_pids *tids, size_t first)
+{
+    size_t kept = first;
+
+    for (size_t i = first; i < tids->count; i++)
+        if (ctr_thread_exists(pid, tids->items[i]))
+            tids->items[kept++] = tids->items[i];
+    tids->count = kept;
+}
+
+bool ctr_comes_to_have_only_heirs(struct ctr_machine *machine, pid_t pid, ctr_pids tids,
+                                  ctr_pids creators, int64_t patience)
+{
+    struct timespec pause = ctr_timespec(CTR_MILLISECOND / 10);
+    ctr_cpus online = ctr_online_cpus(machine);
+    struct births births = {0};
+    ctr_pids known = {0};
+    bool is_proven = false;
+
+    CTR_EACH (cpu, online)
+        watch_cpu(&births, *cpu, creators);
+    for (size_t i = 0; i < tids.count; i++)
+        CTR_APPEND(&births.pool, known) = tids.items[i];
+    for (int64_t deadline = ctr_now() + patience; !is_proven && ctr_now() < deadline;) {
+        nanosleep(&pause, NULL);
+        forget_ended(pid, &known, tids.count);
+        add_newborn(&births, pid, &known);
+        is_proven = ctr_has_only_threads(pid, known);
+    }
+    CTR_EACH (ring, births.rings)
+        munmap(ring->page, ring_size());
+    CTR_EACH (fd, births.fds)
+        close(*fd);
+    ctr_pool_free(&births.pool);
+    return is_proven;
+}

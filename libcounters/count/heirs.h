@@ -1,0 +1,18 @@
+/* Proving that a process has no thread but those that hold counters or have inherited them. */
+#pragma once
+
+#include "count/usage.h"
+
+/* Whether there was an instant, during this call, when the process had no thread but these. */
+bool ctr_has_only_threads(pid_t pid, ctr_pids tids);
+
+/*
+ * The same for those threads and all that the creators among them start from now on, directly or
+ * not. It tries for so long. No creator may be in a clone that began before its counters.
+ */
+bool ctr_comes_to_have_only_heirs(struct ctr_machine *machine, pid_t pid, ctr_pids tids,
+                                  ctr_pids creators, int64_t patience);
+
+/* 0 if the process is gone. */
+size_t ctr_thread_count(pid_t pid);
+bool ctr_thread_exists(pid_t pid, pid_t tid);
