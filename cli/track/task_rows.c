@@ -258,6 +258,7 @@ static void finish_thread(struct ctr_tasks *tasks, struct ctr_task *task, bool h
     ctr_pooled_add(job, &task->process->pooled, &task->meter);
     ctr_pooled_add(job, &tasks->pooled, &task->meter);
     ctr_usage_add(&task->process->seen, &task->taken);
+    task->process->ends++;
     ctr_usage_add(&tasks->seen, &task->taken);
     for (int exits = !job->request->is_verbose && has_ended; exits <= has_ended; exits++) {
         struct ctr_row model = model_of(tasks, task, exits ? CTR_LWP_EXIT : CTR_FINI_LWP, now);

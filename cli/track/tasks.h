@@ -10,8 +10,10 @@ struct ctr_process {
     long order, parent_order; /* of birth; ids can be used again */
     size_t threads;
     int64_t born_at;
-    struct ctr_usage earlier; /* from before counting began */
-    struct ctr_usage seen;    /* by the threads that have ended, in all their lives */
+    struct ctr_usage earlier;  /* from before counting began */
+    struct ctr_usage seen;     /* by the threads that have ended, in all their lives */
+    struct ctr_usage children; /* the rusage of those that have ended, waited for or not */
+    uint64_t ends;             /* of its threads and of those children */
     struct ctr_pooled pooled;
     struct ctr_tally ended; /* its threads that have; its spans start at minus the job's so far */
     char *args;             /* or NULL */

@@ -209,18 +209,50 @@ static void add_rest(struct ctr_tasks *tasks, struct ctr_process *process, struc
     }
 }
 
+/*
+ * Only a zombie's rusage has the switches of all its threads. It also has those of the children
+ * that it waited for, and their faults show whether those are the children that we saw end.
+ * True if the rest has more switches than tasks make between their last reading and their end.
+ */
+static bool find_switches(struct ctr_tasks *tasks, const struct ctr_process *process,
+                          const struct ctr_usage *final, struct ctr_usage *rest)
+{
+    struct ctr_stat stat = ctr_stat_parse(
+        ctr_machine_read(tasks->job->session->machine, "/proc/%d/stat", process->pid));
+    struct ctr_task *parent = ctr_tasks_find(tasks, (pid_t)stat.fields[CTR_STAT_PARENT]);
+    uint64_t waited_faults = stat.fields[CTR_STAT_CHILD_MINOR],
+             child_faults = process->children.figures[CTR_MINOR_FAULTS];
+    struct ctr_usage known = process->seen;
+
+    if (parent) {
+        ctr_usage_add(&parent->process->children, final);
+        parent->process->ends++;
+    }
+    if (!stat.exists || waited_faults > child_faults)
+        return false;
+    if (waited_faults || !child_faults)
+        ctr_usage_add(&known, &process->children);
+    if (!waited_faults || waited_faults == child_faults)
+        rest->shortfalls[CTR_SWITCHES] = NULL;
+    rest->figures[CTR_SWITCHES] = beyond(known, final).figures[CTR_SWITCHES];
+    return rest->figures[CTR_SWITCHES] > 2 * process->ends + 2;
+}
+
 void ctr_untraced_add_usage(struct ctr_tasks *tasks, struct ctr_process *process, bool has_ended)
 {
     struct ctr_job *job = tasks->job;
-    struct ctr_usage all, rest, window;
+    struct ctr_usage final = {0}, all, rest, window;
 
-    /* The command's rusage also has the children that it waited for, and the switches. */
-    if (has_ended && job->argv && process->pid == job->pid && tasks->count == 1) {
-        struct rusage final = ctr_usage_of_zombie(job->pid);
+    /* The rusage of a process that we attached to has switches from before that. */
+    if (has_ended && (job->argv || process->pid != job->pid)) {
+        struct rusage usage = ctr_usage_of_zombie(process->pid);
 
-        all = ctr_usage_from_rusage(&final);
-        rest = beyond(tasks->seen, &all);
-        if (is_more_than_skew(&rest, &all, true)) {
+        final = ctr_usage_from_rusage(&usage);
+    }
+    /* The command's rusage also has the untraced children that it waited for. */
+    if (process->pid == job->pid && tasks->count == 1) {
+        rest = beyond(tasks->seen, &final);
+        if (is_more_than_skew(&rest, &final, true)) {
             add_rest(tasks, process, rest);
             return;
         }
@@ -229,7 +261,8 @@ void ctr_untraced_add_usage(struct ctr_tasks *tasks, struct ctr_process *process
     rest = beyond(process->seen, &all);
     window = beyond(process->earlier, &all);
     rest.shortfalls[CTR_SWITCHES] = "/proc keeps no switches of untraced tasks, such as io_uring's";
-    if (is_more_than_skew(&rest, &window, has_ended && job->argv))
+    if ((final.figures[CTR_SWITCHES] && find_switches(tasks, process, &final, &rest)) ||
+        is_more_than_skew(&rest, &window, has_ended && job->argv))
         add_rest(tasks, process, rest);
 }
 

@@ -172,6 +172,17 @@ counts_unannounced() {
     counts_unannounced io_uring
 }
 
+@test "-f counts the switches of an untraced thread that takes little time" {
+    become_ordinary
+    cp "$CPC_BUILD"/tests/{unannounced,without} .
+    for script in 'exec unannounced naps' 'unannounced naps; true' 'unannounced naps fork; true'; do
+        without perf 1 cputrack -f --format json -o out -c cs sh -c "$script"
+        counted 'total.partial == null and
+            (rows("exit") | map(.counts.cs) | add) == total.counts.cs and
+            (total.counts.cs - (rows("lwp_exit") | map(.counts.cs) | add) | between(35; 70))'
+    done
+}
+
 @test "-f counts an untraced child once" {
     counts_unannounced child
 }

@@ -1,7 +1,8 @@
 /*
- * Work in tasks that ptrace never announces: unannounced io_uring|child [fork]
+ * Work in tasks that ptrace never announces: unannounced io_uring|naps|child [fork]
  *
  * Such a task faults 2,000 pages in. With `fork`, an ordinary child comes and goes halfway through.
+ * `naps` is a thread like io_uring's that only sleeps, 40 times, beside a busy one.
  * The status is 77 where io_uring is not allowed.
  */
 #include <err.h>
@@ -16,10 +17,12 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum {
     HALF = 1000,
+    NAPS = 40,
     UNAVAILABLE = 77
 };
 
@@ -88,10 +91,39 @@ static int in_child(bool forks)
     return write(ends[1], "", 1) != 1 || wait(NULL) < 0;
 }
 
+static int nap(void *is_done)
+{
+    for (int i = 0; i < NAPS; i++)
+        syscall(SYS_nanosleep, &(struct timespec){.tv_nsec = 1000000}, NULL);
+    __atomic_store_n((bool *)is_done, true, __ATOMIC_SEQ_CST);
+    return 0;
+}
+
+static int in_napping_thread(bool forks)
+{
+    static _Alignas(16) char stack[1 << 16];
+    static bool is_done;
+
+    /* With every page in place, the thread has no fault to give it away. */
+    memset(stack, 1, sizeof stack);
+    syscall(SYS_nanosleep, &(struct timespec){0}, NULL);
+    is_done = false;
+    if (clone(nap, stack + sizeof stack, CLONE_VM | CLONE_SIGHAND | CLONE_THREAD | CLONE_UNTRACED,
+              &is_done) < 0)
+        err(1, "clone");
+    while (!__atomic_load_n(&is_done, __ATOMIC_SEQ_CST))
+        continue;
+    if (forks)
+        come_and_go();
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2)
-        errx(2, "give io_uring or child");
+        errx(2, "give io_uring, naps or child");
     page = (size_t)sysconf(_SC_PAGESIZE);
+    if (strcmp(argv[1], "naps") == 0)
+        return in_napping_thread(argc > 2);
     return (strcmp(argv[1], "io_uring") == 0 ? in_worker : in_child)(argc > 2);
 }
