@@ -1,6 +1,7 @@
 /*
- * The same standard input for every run of a command. A file is wound back. A pipe or a socket is
- * passed on through a pipe as far as the runs read it, and kept for the later ones.
+ * The same input for every run of a command, on standard input and on the other descriptors that it
+ * inherits to read. A file is wound back. A pipe or a socket is passed on through a pipe as far as
+ * the runs read it, and kept for the later ones.
  */
 #pragma once
 
@@ -8,11 +9,11 @@
 
 #include <pthread.h>
 
-/* When zeroed, it leaves standard input alone. */
 struct ctr_input {
+    int fd; /* as the command knows it */
     enum {
-        CTR_INPUT_UNTOUCHED,
         CTR_INPUT_FILE,
+        CTR_INPUT_ALIAS, /* of an earlier input's pipe, whose descriptor is its source */
         CTR_INPUT_PIPE,
         CTR_INPUT_SOCKET
     } kind;
@@ -27,10 +28,13 @@ struct ctr_input {
     int failure; /* an errno value */
 };
 
-bool ctr_input_open(struct ctr_input *input, struct ctr_session *session);
+/* When zeroed, it leaves every descriptor alone. */
+typedef CTR_LIST(struct ctr_input) ctr_inputs;
+
+bool ctr_inputs_open(ctr_inputs *inputs, struct ctr_session *session);
 /* Before the command is forked. */
-bool ctr_input_rewind(struct ctr_input *input, struct ctr_error *error);
+bool ctr_inputs_rewind(ctr_inputs *inputs, struct ctr_error *error);
 /* After the fork. */
-bool ctr_input_feed(struct ctr_input *input, struct ctr_error *error);
+bool ctr_inputs_feed(ctr_inputs *inputs, struct ctr_error *error);
 /* After the run. False if it did not get all that it asked for. */
-bool ctr_input_finish(struct ctr_input *input, struct ctr_error *error);
+bool ctr_inputs_finish(ctr_inputs *inputs, struct ctr_error *error);

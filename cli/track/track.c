@@ -16,7 +16,7 @@
 struct tracker {
     struct ctr_job job;
     ctr_passes passes; /* none if one run has all the sets */
-    struct ctr_input input;
+    ctr_inputs inputs;
 };
 
 static bool prepare(struct tracker *tracker, struct ctr_session *session,
@@ -51,7 +51,7 @@ static bool prepare(struct tracker *tracker, struct ctr_session *session,
                               "show it; leave out -f and -v, or --passes",
                               sets->items[pass->set]->label);
     return (tracker->passes.count < 2 && request->repeats < 2 && !request->versus) ||
-           ctr_input_open(&tracker->input, session);
+           ctr_inputs_open(&tracker->inputs, session);
 }
 
 static bool run_once(struct tracker *tracker, char **argv)
@@ -59,7 +59,7 @@ static bool run_once(struct tracker *tracker, char **argv)
     struct ctr_job *job = &tracker->job;
     struct ctr_session *session = job->session;
 
-    if (!ctr_input_rewind(&tracker->input, &session->error))
+    if (!ctr_inputs_rewind(&tracker->inputs, &session->error))
         return false;
     job->argv = argv;
     job->waited = -1;
@@ -68,9 +68,9 @@ static bool run_once(struct tracker *tracker, char **argv)
         return false;
     job->subject.id[CTR_PID] = job->pid = argv ? job->command.pid : job->pid;
 
-    bool is_well = ctr_input_feed(&tracker->input, &session->error) &&
+    bool is_well = ctr_inputs_feed(&tracker->inputs, &session->error) &&
                    (job->request->by_thread ? ctr_count_threads(job) : ctr_count_whole(job));
-    is_well &= ctr_input_finish(&tracker->input, &session->error);
+    is_well &= ctr_inputs_finish(&tracker->inputs, &session->error);
     ctr_command_close(&job->command);
     if (job->io_fd > 0)
         close(job->io_fd);

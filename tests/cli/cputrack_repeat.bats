@@ -99,6 +99,35 @@ sys.exit(child.wait())' cputrack -o out --repeat 2 -c task-clock cksum >>sums
     [[ $(wc -l <sums) -eq 10 && $(sort -u sums) == "$(seq 100000 | cksum)" ]]
 }
 
+@test "every run gets the same input on other descriptors" {
+    seq 100000 >numbers
+    track --repeat 2 -c task-clock cmp <(seq 100000) <(cat numbers)
+    track --repeat 3 -c task-clock sh -c 'cat "$0" | cksum' <(seq 100000) >sums
+    track --repeat 3 -c task-clock sh -c 'cksum <&7' 7<numbers >>sums
+    track --passes -c cs -c task-clock sh -c 'cksum <&7' 7< <(seq 100000) >>sums
+    seq 100000 | track --repeat 2 -c task-clock sh -c 'cksum <&7' 7<&0 >>sums
+    [[ $(wc -l <sums) -eq 10 && $(sort -u sums) == "$(cksum <numbers)" ]]
+}
+
+@test "a pipe that the command both reads and writes is left alone" {
+    mkfifo tokens
+    # shellcheck disable=SC2094
+    track --repeat 2 -c task-clock sh -c 'test /dev/fd/7 -ef /dev/fd/8' 8<>tokens 7<tokens
+}
+
+@test "a caller that reads on in the same file is not wound back" {
+    seq 3 >list
+    {
+        cputrack -o out --repeat 2 -c task-clock work touch begun await go <&0 3>&- &
+        eventually test -e begun
+        read -r first
+        touch go
+        wait $!
+        read -r second
+    } <list
+    [[ $first == 1 && $second == 2 ]]
+}
+
 @test "an endless or idle pipe holds up no run, and input that none reads is left" {
     [[ $(yes | track --repeat 2 -c task-clock head -n 1) == $'y\ny' ]]
     mkfifo idle
