@@ -102,10 +102,12 @@ sys.exit(child.wait())' cputrack -o out --repeat 2 -c task-clock cksum >>sums
 @test "every run gets the same input on other descriptors" {
     seq 100000 >numbers
     track --repeat 2 -c task-clock cmp <(seq 100000) <(cat numbers)
-    track --repeat 3 -c task-clock sh -c 'cat "$0" | cksum' <(seq 100000) >sums
-    track --repeat 3 -c task-clock sh -c 'cksum <&7' 7<numbers >>sums
-    track --passes -c cs -c task-clock sh -c 'cksum <&7' 7< <(seq 100000) >>sums
-    seq 100000 | track --repeat 2 -c task-clock sh -c 'cksum <&7' 7<&0 >>sums
+    {
+        track --repeat 3 -c task-clock sh -c 'cat "$0" | cksum' <(seq 100000)
+        track --repeat 3 -c task-clock sh -c 'cksum <&7' 7<numbers
+        track --passes -c cs -c task-clock sh -c 'cksum <&7' 7< <(seq 100000)
+        seq 100000 | track --repeat 2 -c task-clock sh -c 'cksum <&7' 7<&0
+    } >sums
     [[ $(wc -l <sums) -eq 10 && $(sort -u sums) == "$(cksum <numbers)" ]]
 }
 
