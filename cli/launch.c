@@ -113,6 +113,14 @@ bool ctr_command_is_zombie(const struct ctr_command *command)
            child.si_pid;
 }
 
+bool ctr_command_is_stopped(const struct ctr_command *command)
+{
+    siginfo_t child = {0};
+
+    return waitid(P_PID, (id_t)command->pid, &child, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+           child.si_code == CLD_STOPPED;
+}
+
 void ctr_command_reap(struct ctr_command *command)
 {
     int status = 0;

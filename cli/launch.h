@@ -37,6 +37,8 @@ void ctr_command_release(struct ctr_command *command);
 void ctr_command_listen(struct ctr_command *command);
 /* Whether it has ended. It stays a zombie, whose /proc files can still be read. */
 bool ctr_command_is_zombie(const struct ctr_command *command);
+/* By a signal; false while it is traced. */
+bool ctr_command_is_stopped(const struct ctr_command *command);
 /* Collects the zombie, and says so if the command could not run. */
 void ctr_command_reap(struct ctr_command *command);
 /* A command that was never released ends without running. */

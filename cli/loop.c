@@ -76,6 +76,9 @@ static void take_signal(struct loop *loop, const struct signalfd_siginfo *signal
 
     if (signal->ssi_signo == SIGCHLD) {
         attend(loop, (pid_t)signal->ssi_pid);
+        /* A shell that suspends itself has left our process group, and its parent must be told. */
+        if (command && signal->ssi_code == CLD_STOPPED && ctr_command_is_stopped(command))
+            ctr_signals_suspend_with(command->pid);
         return;
     }
     if (signal->ssi_signo == SIGTSTP) {

@@ -1,7 +1,9 @@
 #include "cli/signals.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/signalfd.h>
+#include <unistd.h>
 
 static bool is_ignored(int signal)
 {
@@ -55,6 +57,29 @@ static void deliver(int number)
 void ctr_signals_suspend(void)
 {
     deliver(SIGTSTP);
+}
+
+void ctr_signals_suspend_with(pid_t child)
+{
+    int terminal = getpgrp() == getpid() ? open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
+    sigset_t resumption, mask;
+
+    if (terminal < 0)
+        return;
+    sigemptyset(&resumption);
+    sigaddset(&resumption, SIGCONT);
+    if (tcgetpgrp(terminal) == child) {
+        sigprocmask(SIG_BLOCK, &resumption, &mask);
+        deliver(SIGTSTP);
+        /* With no shell above us, the kernel drops that signal, and the child stays stopped. */
+        if (sigtimedwait(&resumption, NULL, &(struct timespec){0}) == SIGCONT) {
+            if (tcgetpgrp(terminal) == getpgrp())
+                tcsetpgrp(terminal, child);
+            killpg(child, SIGCONT);
+        }
+        sigprocmask(SIG_SETMASK, &mask, NULL);
+    }
+    close(terminal);
 }
 
 void ctr_signals_die(int number)

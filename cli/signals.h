@@ -22,6 +22,8 @@ struct ctr_signals {
 bool ctr_signals_take(struct ctr_signals *signals, struct ctr_error *error);
 /* Stops this process as Ctrl-Z would have, and returns when it goes on. */
 void ctr_signals_suspend(void);
+/* If the stopped child has taken the terminal from our job, stops too, and goes on together. */
+void ctr_signals_suspend_with(pid_t child);
 /* Ends this process by the signal. A shell leaves a loop for that, and not for a status. */
 void ctr_signals_die(int number);
 /* In a forked child, before exec. */

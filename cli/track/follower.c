@@ -264,6 +264,8 @@ static void stop_with_command(struct ctr_follower *follower)
     sigset_t signals = job_control_signals(), pending;
     struct timespec pause = ctr_timespec(CTR_MILLISECOND);
 
+    if (follower->has_stopped && !follower->is_finished)
+        ctr_signals_suspend_with(follower->job->pid);
     follower->has_stopped = false;
     sigpending(&pending);
     if (!sigismember(&pending, SIGTSTP) && !sigismember(&pending, SIGTTIN) &&

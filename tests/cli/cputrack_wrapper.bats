@@ -127,6 +127,23 @@ END
     done
 }
 
+@test "a shell that suspends itself gives the terminal back, and fg resumes it" {
+    open_terminal
+    local stops=0
+    for flags in -e -f; do
+        rm -f pid resumed status
+        enter "cputrack $flags -o out -c cs bash --norc"
+        enter 'echo $$ >pid; suspend; echo $$ >resumed'
+        eventually shows Stopped $((++stops))
+        enter 'fg; echo $? >status'
+        eventually test -s resumed
+        cmp pid resumed
+        enter 'exit 7'
+        eventually test -s status
+        [[ $(<status) == 7 ]]
+    done
+}
+
 @test "a closed pipe fails quietly, and the command is waited for" {
     for flags in -e -f; do
         rm -f go ended
