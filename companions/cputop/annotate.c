@@ -101,7 +101,7 @@ static line_list *lines_by_function(struct ctr_pool *pool, const struct profile 
     line_list *lists = CTR_NEW(pool, line_list, profile->functions.count);
 
     for (uint32_t i = 0; i < profile->lines.count; i++) {
-        const struct source_line *line = index_at(&profile->lines, i);
+        const struct source_line *line = ctr_hash_at(&profile->lines, i);
 
         CTR_APPEND(pool, lists[line->key.function]) = *line;
     }

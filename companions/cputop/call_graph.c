@@ -18,7 +18,7 @@ const char *const graph_style_names[GRAPH_STYLES] = {"flat", "graph", "fractal"}
 /* All of the entry's stacks that have one chain. */
 struct strand {
     uint32_t key;
-    uint32_t function; /* at the level being drawn, or NO_ITEM if it ends before that */
+    uint32_t function; /* at the level being drawn, or CTR_NO_ITEM if it ends before that */
     double weight;
 };
 
@@ -67,7 +67,7 @@ static uint32_t function_of(const struct drawing *drawing, const struct strand *
     uint32_t depth = chain_at(drawing->profile, strand->key)->depth;
 
     if (level >= depth)
-        return NO_ITEM;
+        return CTR_NO_ITEM;
     return profile_frame(drawing->profile, strand->key,
                          drawing->options->is_caller_first ? level + 1 : depth - level);
 }
@@ -118,7 +118,7 @@ static void add_chains(const struct drawing *drawing, const struct branch *all)
         add_percent(text, chain->weight, drawing->whole, 0);
         drawing->lines.end_line(drawing->lines.context);
         for (uint32_t level = 0, function;
-             (function = function_of(drawing, chain->strands, level)) != NO_ITEM; level++) {
+             (function = function_of(drawing, chain->strands, level)) != CTR_NO_ITEM; level++) {
             ctr_buffer_add(text, MARGIN "    ");
             end_with_name(drawing, function);
         }
@@ -142,7 +142,7 @@ static branch_list divide(const struct drawing *drawing, const struct branch *pa
     }
     if (!are_alike)
         qsort(strands, parent->count, sizeof *strands, compare_functions);
-    while (strands < end && strands->function != NO_ITEM) {
+    while (strands < end && strands->function != CTR_NO_ITEM) {
         struct branch branch = {strands};
 
         for (; strands < end && strands->function == branch.strands->function; branch.count++)
@@ -191,20 +191,20 @@ void call_graph_add(const struct ranking *ranking, const struct entry *entry,
                               .first_level =
                                   ranks_by(ranking, BY_SYMBOL) && !options->is_caller_first,
                               .lines = lines};
-    struct index strands = INDEX_OF(struct strand);
+    struct ctr_hash strands = CTR_HASH_OF(struct strand);
 
     for (uint32_t next = entry->first_stack; next; next = ranking->next_stack[next - 1]) {
         const struct stack *stack = stack_at(ranking->profile, next - 1);
 
-        ((struct strand *)index_get(&strands, &stack->key.chain))->weight += stack->heat;
+        ((struct strand *)ctr_hash_get(&strands, &stack->key.chain))->weight += stack->heat;
     }
 
-    const struct branch all = {index_at(&strands, 0), strands.count, entry->self};
+    const struct branch all = {ctr_hash_at(&strands, 0), strands.count, entry->self};
     ctr_buffer_add(&drawing.indent, MARGIN);
     if (options->style == GRAPH_FLAT)
         add_chains(&drawing, &all);
     else
         add_branches(&drawing, &all, drawing.first_level);
     ctr_buffer_free(&drawing.indent);
-    index_clear(&strands);
+    ctr_hash_clear(&strands);
 }

@@ -56,16 +56,16 @@ void collector_init(struct collector *collector, struct ctr_machine *machine,
 {
     *collector = (struct collector){.tasks = {machine, cache},
                                     .clock_shift = read_clock_shift(machine),
-                                    .symbols = INDEX_OF(struct known_symbol),
-                                    .addresses = INDEX_OF(struct sampled_address)};
+                                    .symbols = CTR_HASH_OF(struct known_symbol),
+                                    .addresses = CTR_HASH_OF(struct sampled_address)};
     profile_init(&collector->profile);
 }
 
 void collector_free(struct collector *collector)
 {
     tasks_free(&collector->tasks);
-    index_clear(&collector->symbols);
-    index_clear(&collector->addresses);
+    ctr_hash_clear(&collector->symbols);
+    ctr_hash_clear(&collector->addresses);
     profile_free(&collector->profile);
 }
 
@@ -79,7 +79,7 @@ static uint32_t add_function(struct profile *profile, const struct sym_location 
     uint32_t number = profile_object(
         profile, path,
         location->object && !is_kernel ? sym_object_build_id(location->object) : NULL);
-    struct object *object = index_at(&profile->objects, number);
+    struct object *object = ctr_hash_at(&profile->objects, number);
     char nameless[300];
 
     object->is_kernel = is_kernel;
@@ -104,22 +104,22 @@ static uint32_t function_at_location(struct collector *collector, const struct s
                                                               : kernel_without_name};
 
     if (collector->symbols.count == SYMBOL_LIMIT)
-        index_clear(&collector->symbols);
+        ctr_hash_clear(&collector->symbols);
 
-    uint32_t known = collector->symbols.count, number = index_add(&collector->symbols, &key);
-    struct known_symbol *symbol = index_at(&collector->symbols, number);
+    uint32_t known = collector->symbols.count, number = ctr_hash_add(&collector->symbols, &key);
+    struct known_symbol *symbol = ctr_hash_at(&collector->symbols, number);
     if (number == known)
         symbol->function = add_function(&collector->profile, location, !space);
     return symbol->function;
 }
 
-static void count_address(struct index *addresses, const struct sym_location *location,
+static void count_address(struct ctr_hash *addresses, const struct sym_location *location,
                           uint32_t function)
 {
     struct address_key place = {location->object, location->address};
 
-    if (addresses->count < ADDRESS_LIMIT || index_find(addresses, &place) != NO_ITEM) {
-        struct sampled_address *sampled = index_get(addresses, &place);
+    if (addresses->count < ADDRESS_LIMIT || ctr_hash_find(addresses, &place) != CTR_NO_ITEM) {
+        struct sampled_address *sampled = ctr_hash_get(addresses, &place);
 
         sampled->function = function;
         sampled->samples++;
@@ -323,7 +323,7 @@ void collector_find_lines(struct collector *collector, const char *function)
     struct profile *profile = &collector->profile;
 
     for (uint32_t i = 0; i < collector->addresses.count; i++) {
-        const struct sampled_address *sampled = index_at(&collector->addresses, i);
+        const struct sampled_address *sampled = ctr_hash_at(&collector->addresses, i);
         struct sym_source source;
 
         if ((function &&
@@ -333,14 +333,14 @@ void collector_find_lines(struct collector *collector, const char *function)
 
         struct line_key key = {profile_name(profile, source.file), sampled->function,
                                (uint32_t)source.line};
-        ((struct source_line *)index_get(&profile->lines, &key))->samples += sampled->samples;
+        ((struct source_line *)ctr_hash_get(&profile->lines, &key))->samples += sampled->samples;
     }
 }
 
 void collector_tell_problems(struct collector *collector)
 {
     for (uint32_t i = 0, told = 0; i < collector->symbols.count && told < PROBLEMS_TOLD; i++) {
-        const struct known_symbol *symbol = index_at(&collector->symbols, i);
+        const struct known_symbol *symbol = ctr_hash_at(&collector->symbols, i);
         const struct object *object = object_of(&collector->profile, symbol->function);
         const char *problem = NULL;
 

@@ -9,8 +9,8 @@ struct collector {
     struct profile profile;
     struct tasks tasks;
     int64_t clock_shift;
-    struct index symbols;   /* the profile's function for each of the cache's */
-    struct index addresses; /* samples at each, until they become lines */
+    struct ctr_hash symbols;   /* the profile's function for each of the cache's */
+    struct ctr_hash addresses; /* samples at each, until they become lines */
     struct sample_layout layout;
     uint64_t unsampled_tasks; /* that ended without a sample */
     bool keeps_addresses;

@@ -41,7 +41,8 @@ static json_t *nodes_json(const struct profile *profile)
     for (uint32_t i = 0; i < profile->chains.count; i++) {
         const struct chain_key *key = &chain_at(profile, i)->key;
 
-        json_array_append_new(nodes, json_integer(key->caller == NO_ITEM ? 0 : key->caller + 1));
+        json_array_append_new(nodes,
+                              json_integer(key->caller == CTR_NO_ITEM ? 0 : key->caller + 1));
         json_array_append_new(nodes, json_integer(key->function));
         json_array_append_new(nodes, json_integer((json_int_t)weights[i]));
     }

@@ -1,7 +1,5 @@
 #include "cputop/profile.h"
 
-#include "symbols/table.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,49 +12,34 @@ enum {
 
 static const char elided[] = "[elided]";
 
-struct name {
-    uint64_t key; /* its hash, or the next that was free */
-    const char *text;
-};
-
 void profile_init(struct profile *profile)
 {
-    *profile = (struct profile){.names = INDEX_OF(struct name),
-                                .objects = INDEX_OF(struct object),
-                                .functions = INDEX_OF(struct function),
-                                .chains = INDEX_OF(struct chain),
-                                .stacks = INDEX_OF(struct stack),
-                                .lines = INDEX_OF(struct source_line)};
+    *profile = (struct profile){.objects = CTR_HASH_OF(struct object),
+                                .functions = CTR_HASH_OF(struct function),
+                                .chains = CTR_HASH_OF(struct chain),
+                                .stacks = CTR_HASH_OF(struct stack),
+                                .lines = CTR_HASH_OF(struct source_line)};
     /* Object 0 is that of the markers. */
     profile_object(profile, "", NULL);
 }
 
 void profile_free(struct profile *profile)
 {
-    index_clear(&profile->names);
-    index_clear(&profile->objects);
-    index_clear(&profile->functions);
-    index_clear(&profile->chains);
-    index_clear(&profile->stacks);
-    index_clear(&profile->lines);
+    ctr_hash_clear(&profile->names);
+    ctr_hash_clear(&profile->objects);
+    ctr_hash_clear(&profile->functions);
+    ctr_hash_clear(&profile->chains);
+    ctr_hash_clear(&profile->stacks);
+    ctr_hash_clear(&profile->lines);
     ctr_pool_free(&profile->pool);
 }
 
 const char *profile_name(struct profile *profile, const char *text)
 {
-    uint64_t hash = sym_hash_text(text);
-
-    for (uint32_t found; (found = index_find(&profile->names, &hash)) != NO_ITEM; hash++) {
-        const struct name *name = index_at(&profile->names, found);
-
-        if (strcmp(name->text, text) == 0)
-            return name->text;
-    }
-    if (profile->names.count == NAME_LIMIT || strcmp(text, elided) == 0)
+    if (strcmp(text, elided) == 0 ||
+        (profile->names.count == NAME_LIMIT && !ctr_hash_lookup(&profile->names, text)))
         return elided;
-
-    struct name *name = index_get(&profile->names, &hash);
-    return name->text = ctr_pool_copy(&profile->pool, text);
+    return ctr_intern(&profile->names, &profile->pool, text);
 }
 
 uint32_t profile_object(struct profile *profile, const char *path, const char *build_id)
@@ -64,7 +47,7 @@ uint32_t profile_object(struct profile *profile, const char *path, const char *b
     struct object_key key = {profile_name(profile, path),
                              build_id ? profile_name(profile, build_id) : NULL};
 
-    return index_add(&profile->objects, &key);
+    return ctr_hash_add(&profile->objects, &key);
 }
 
 uint32_t profile_function(struct profile *profile, const char *name, uint32_t object)
@@ -72,9 +55,9 @@ uint32_t profile_function(struct profile *profile, const char *name, uint32_t ob
     struct function_key key = {profile_name(profile, name), object};
 
     if (profile->functions.count >= FUNCTION_LIMIT &&
-        index_find(&profile->functions, &key) == NO_ITEM)
+        ctr_hash_find(&profile->functions, &key) == CTR_NO_ITEM)
         key = (struct function_key){elided, 0};
-    return index_add(&profile->functions, &key);
+    return ctr_hash_add(&profile->functions, &key);
 }
 
 uint32_t profile_marker(struct profile *profile, const char *name)
@@ -96,10 +79,10 @@ uint32_t profile_frame(const struct profile *profile, uint32_t chain, uint32_t d
 
 static uint32_t add_chain(struct profile *profile, uint32_t caller, uint32_t function)
 {
-    uint32_t number = index_add(&profile->chains, &(struct chain_key){caller, function});
+    uint32_t number = ctr_hash_add(&profile->chains, &(struct chain_key){caller, function});
     struct chain *chain = chain_at(profile, number);
 
-    if (caller == NO_ITEM) {
+    if (caller == CTR_NO_ITEM) {
         chain->depth = 1;
         chain->shortcut = number;
     } else if (!chain->depth) {
@@ -117,7 +100,7 @@ static uint32_t add_chain(struct profile *profile, uint32_t caller, uint32_t fun
 
 static void merge(struct profile *profile, const struct stack *added)
 {
-    struct stack *stack = index_get(&profile->stacks, &added->key);
+    struct stack *stack = ctr_hash_get(&profile->stacks, &added->key);
 
     stack->samples += added->samples;
     stack->weight += added->weight;
@@ -125,13 +108,13 @@ static void merge(struct profile *profile, const struct stack *added)
 }
 
 /* new_numbers has each old chain's number plus 1, once it has been copied. */
-static uint32_t copy_chain(struct profile *profile, const struct index *old_chains,
+static uint32_t copy_chain(struct profile *profile, const struct ctr_hash *old_chains,
                            uint32_t *new_numbers, uint32_t chain)
 {
-    if (chain == NO_ITEM)
-        return NO_ITEM;
+    if (chain == CTR_NO_ITEM)
+        return CTR_NO_ITEM;
     if (!new_numbers[chain]) {
-        const struct chain_key *key = index_at(old_chains, chain);
+        const struct chain_key *key = ctr_hash_at(old_chains, chain);
         uint32_t caller = copy_chain(profile, old_chains, new_numbers, key->caller);
 
         new_numbers[chain] = add_chain(profile, caller, key->function) + 1;
@@ -139,14 +122,15 @@ static uint32_t copy_chain(struct profile *profile, const struct index *old_chai
     return new_numbers[chain] - 1;
 }
 
-static void elide(struct profile *profile, const struct index *old_chains, struct stack *stack)
+static void elide(struct profile *profile, const struct ctr_hash *old_chains, struct stack *stack)
 {
-    const struct chain_key *innermost = index_at(old_chains, stack->key.chain),
-                           *caller = innermost->caller == NO_ITEM
+    const struct chain_key *innermost = ctr_hash_at(old_chains, stack->key.chain),
+                           *caller = innermost->caller == CTR_NO_ITEM
                                          ? NULL
-                                         : index_at(old_chains, innermost->caller);
+                                         : ctr_hash_at(old_chains, innermost->caller);
     uint32_t marker = profile_marker(profile, elided),
-             chain = add_chain(profile, add_chain(profile, NO_ITEM, marker), innermost->function);
+             chain =
+                 add_chain(profile, add_chain(profile, CTR_NO_ITEM, marker), innermost->function);
 
     if (!caller || caller->function != marker)
         profile->elided += stack->samples;
@@ -156,13 +140,13 @@ static void elide(struct profile *profile, const struct index *old_chains, struc
 /* Makes the tables again from the stacks that are in use, of which the first few stay whole. */
 static void rebuild(struct profile *profile, uint32_t whole_stacks, uint32_t whole_chains)
 {
-    struct index chains = profile->chains, stacks = profile->stacks;
+    struct ctr_hash chains = profile->chains, stacks = profile->stacks;
     uint32_t *new_numbers = CTR_NEW(&chains.pool, uint32_t, chains.count);
 
-    profile->chains = INDEX_OF(struct chain);
-    profile->stacks = INDEX_OF(struct stack);
+    profile->chains = CTR_HASH_OF(struct chain);
+    profile->stacks = CTR_HASH_OF(struct stack);
     for (uint32_t i = 0; i < stacks.count; i++) {
-        struct stack *stack = index_at(&stacks, i);
+        struct stack *stack = ctr_hash_at(&stacks, i);
 
         if (!stack->samples && !stack->heat)
             continue;
@@ -172,8 +156,8 @@ static void rebuild(struct profile *profile, uint32_t whole_stacks, uint32_t who
             elide(profile, &chains, stack);
         merge(profile, stack);
     }
-    index_clear(&chains);
-    index_clear(&stacks);
+    ctr_hash_clear(&chains);
+    ctr_hash_clear(&stacks);
 }
 
 static int compare_heat(const void *a, const void *b)
@@ -190,7 +174,7 @@ void profile_add(struct profile *profile, struct stack_key key, const uint32_t *
         qsort(profile->stacks.items, profile->stacks.count, sizeof(struct stack), compare_heat);
         rebuild(profile, STACK_LIMIT / 4, CHAIN_LIMIT / 2);
     }
-    key.chain = NO_ITEM;
+    key.chain = CTR_NO_ITEM;
     while (depth--)
         key.chain = add_chain(profile, key.chain, functions[depth]);
     merge(profile, &(struct stack){key, samples, weight, (double)weight});
@@ -235,10 +219,10 @@ void profile_snapshot(struct profile *copy, const struct profile *profile)
     copy->functions = old.functions;
     copy->chains = old.chains;
     copy->stacks = old.stacks;
-    index_copy_items(&copy->objects, &profile->objects);
-    index_copy_items(&copy->functions, &profile->functions);
-    index_copy_items(&copy->chains, &profile->chains);
-    index_copy_items(&copy->stacks, &profile->stacks);
+    ctr_hash_copy_items(&copy->objects, &profile->objects);
+    ctr_hash_copy_items(&copy->functions, &profile->functions);
+    ctr_hash_copy_items(&copy->chains, &profile->chains);
+    ctr_hash_copy_items(&copy->stacks, &profile->stacks);
 }
 
 const char *object_name(const struct object *object)

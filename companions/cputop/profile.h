@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "cputop/index.h"
+#include "base/hash.h"
 
 enum {
     DEPTH_LIMIT = 2048, /* of a stack; a format may put it under one more frame */
@@ -31,7 +31,7 @@ struct function {
 /* A function, and by its caller's chain all those above it. */
 struct chain {
     struct chain_key {
-        uint32_t caller, function; /* the outermost has NO_ITEM */
+        uint32_t caller, function; /* the outermost has CTR_NO_ITEM */
     } key;
     uint32_t depth;
     uint32_t shortcut; /* a chain further up, so that any of them is a few steps away */
@@ -58,7 +58,7 @@ struct source_line {
 
 struct profile {
     struct ctr_pool pool;
-    struct index names, objects, functions, chains, stacks, lines;
+    struct ctr_hash names, objects, functions, chains, stacks, lines;
     uint64_t samples, weight, lost, throttles, elided;
     uint64_t set_id_programs;    /* that the kernel would not let us follow */
     uint64_t short_tasks;        /* that ended before their first sample, if that matters */
@@ -96,22 +96,22 @@ const char *object_name(const struct object *object);
 
 static inline struct function *function_at(const struct profile *profile, uint32_t function)
 {
-    return index_at(&profile->functions, function);
+    return ctr_hash_at(&profile->functions, function);
 }
 
 static inline struct object *object_of(const struct profile *profile, uint32_t function)
 {
-    return index_at(&profile->objects, (uint32_t)function_at(profile, function)->key.object);
+    return ctr_hash_at(&profile->objects, (uint32_t)function_at(profile, function)->key.object);
 }
 
 static inline struct chain *chain_at(const struct profile *profile, uint32_t chain)
 {
-    return index_at(&profile->chains, chain);
+    return ctr_hash_at(&profile->chains, chain);
 }
 
 static inline struct stack *stack_at(const struct profile *profile, uint32_t stack)
 {
-    return index_at(&profile->stacks, stack);
+    return ctr_hash_at(&profile->stacks, stack);
 }
 
 static inline uint32_t innermost_of(const struct profile *profile, const struct stack *stack)

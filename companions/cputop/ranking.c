@@ -23,7 +23,7 @@ static struct entry *entry_for(struct ranking *ranking, const struct stack *stac
         key.tid = stack->key.tid;
     if (ranks_by(ranking, BY_CPU))
         key.cpu = stack->key.cpu;
-    return index_get(&ranking->all, &key);
+    return ctr_hash_get(&ranking->all, &key);
 }
 
 static bool shows_totals(const struct ranking *ranking)
@@ -45,7 +45,7 @@ static void add_stack(struct ranking *ranking, uint32_t number)
 
     if (!shows_totals(ranking))
         return;
-    for (uint32_t chain = stack->key.chain; chain != NO_ITEM;
+    for (uint32_t chain = stack->key.chain; chain != CTR_NO_ITEM;
          chain = chain_at(profile, chain)->key.caller) {
         entry = entry_for(ranking, stack, chain_at(profile, chain)->key.function);
         /* Once for each stack, however often it recurses. */
@@ -65,7 +65,8 @@ static void add_cell(const struct ranking *ranking, const struct entry *entry, e
     } else if (key == BY_SYMBOL) {
         ctr_buffer_add_printable(text, function_at(profile, entry->key.function)->key.name);
     } else if (key == BY_OBJECT) {
-        ctr_buffer_add_printable(text, object_name(index_at(&profile->objects, entry->key.object)));
+        ctr_buffer_add_printable(text,
+                                 object_name(ctr_hash_at(&profile->objects, entry->key.object)));
     } else if (key == BY_COMMAND) {
         ctr_buffer_add_printable(text, entry->key.command);
     } else {
@@ -122,14 +123,14 @@ void ranking_make(struct ranking *ranking, const struct profile *profile, unsign
 
     /* A symbol means little without its object, or a thread without its name. */
     keys |= (keys >> BY_SYMBOL & 1) << BY_OBJECT | (keys >> BY_THREAD & 1) << BY_COMMAND;
-    *ranking = (struct ranking){.profile = profile, .keys = keys, .all = INDEX_OF(struct entry)};
+    *ranking = (struct ranking){.profile = profile, .keys = keys, .all = CTR_HASH_OF(struct entry)};
     ranking->next_stack = CTR_NEW(&ranking->pool, uint32_t, profile->stacks.count);
     for (uint32_t i = 0; i < profile->stacks.count; i++)
         if (stack_at(profile, i)->heat > 0)
             add_stack(ranking, i);
     admit(ranking, NULL, "", &cell);
     for (uint32_t i = 0; i < ranking->all.count; i++) {
-        const struct entry *entry = index_at(&ranking->all, i);
+        const struct entry *entry = ctr_hash_at(&ranking->all, i);
 
         if (entry->self > 0 && admit(ranking, entry, filter, &cell))
             CTR_APPEND(&ranking->pool, ranking->entries) = entry;
@@ -142,7 +143,7 @@ void ranking_make(struct ranking *ranking, const struct profile *profile, unsign
 
 void ranking_free(struct ranking *ranking)
 {
-    index_clear(&ranking->all);
+    ctr_hash_clear(&ranking->all);
     ctr_pool_free(&ranking->pool);
 }
 

@@ -31,7 +31,7 @@ struct ranking {
     struct ctr_pool pool;
     const struct profile *profile;
     unsigned keys; /* a bit for each sort_key */
-    struct index all;
+    struct ctr_hash all;
     CTR_LIST(const struct entry *) entries; /* those that have heat and match the filter */
     uint32_t *next_stack;                   /* of the same entry, as first_stack */
     double whole;

@@ -12,7 +12,8 @@ struct recorded_object {
 
 void records_begin(struct record_reader *reader, unsigned detail)
 {
-    *reader = (struct record_reader){.detail = detail, .objects = INDEX_OF(struct recorded_object)};
+    *reader =
+        (struct record_reader){.detail = detail, .objects = CTR_HASH_OF(struct recorded_object)};
     profile_init(&reader->profile);
     reader->profile.has_chains = true;
 }
@@ -22,7 +23,7 @@ void records_end(struct record_reader *reader)
     if (reader->damaged)
         ctr_say("left out %zu damaged stack%s of the recording", reader->damaged,
                 reader->damaged == 1 ? "" : "s");
-    index_clear(&reader->objects);
+    ctr_hash_clear(&reader->objects);
     profile_free(&reader->profile);
 }
 
@@ -41,12 +42,13 @@ static int32_t id_of(const json_t *value)
 
 static uint32_t read_function(struct record_reader *reader, const char *name, const json_t *object)
 {
-    uint32_t found = index_find(&reader->objects, &(int32_t){id_of(object)});
+    uint32_t found = ctr_hash_find(&reader->objects, &(int32_t){id_of(object)});
 
     return profile_function(
         &reader->profile, name,
-        found == NO_ITEM ? 0
-                         : ((struct recorded_object *)index_at(&reader->objects, found))->object);
+        found == CTR_NO_ITEM
+            ? 0
+            : ((struct recorded_object *)ctr_hash_at(&reader->objects, found))->object);
 }
 
 /* Each is a sum since the start. */
@@ -76,9 +78,9 @@ static void read_summary(struct record_reader *reader, const json_t *record)
 static void read_object(struct record_reader *reader, const json_t *record)
 {
     uint32_t number = profile_object(&reader->profile, ctr_json_text(record, "path", ""), NULL);
-    struct object *object = index_at(&reader->profile.objects, number);
+    struct object *object = ctr_hash_at(&reader->profile.objects, number);
     struct recorded_object *recorded =
-        index_get(&reader->objects, &(int32_t){id_of(json_object_get(record, "id"))});
+        ctr_hash_get(&reader->objects, &(int32_t){id_of(json_object_get(record, "id"))});
 
     recorded->object = number;
     object->is_kernel = json_is_true(json_object_get(record, "kernel"));
@@ -100,7 +102,7 @@ static void read_symbol(struct record_reader *reader, const json_t *record)
         json_array_foreach (pairs, index, pair) {
             struct line_key key = {profile_name(profile, file), number,
                                    (uint32_t)count_of(json_array_get(pair, 0))};
-            struct source_line *line = index_get(&profile->lines, &key);
+            struct source_line *line = ctr_hash_get(&profile->lines, &key);
 
             line->samples += count_of(json_array_get(pair, 1));
         }

@@ -18,9 +18,9 @@ enum detail {
 struct record_reader {
     struct profile profile;
     unsigned detail;
-    struct index objects;   /* by their ids in the records */
-    uint64_t elided_before; /* by the run that made the records */
-    size_t damaged;         /* records that were left out */
+    struct ctr_hash objects; /* by their ids in the records */
+    uint64_t elided_before;  /* by the run that made the records */
+    size_t damaged;          /* records that were left out */
 };
 
 void records_begin(struct record_reader *reader, unsigned detail);

@@ -32,7 +32,7 @@ static json_t *summary_record(const struct profile *profile, const char *type)
 
 static json_t *object_record(const struct profile *profile, uint32_t id)
 {
-    const struct object *object = index_at(&profile->objects, id);
+    const struct object *object = ctr_hash_at(&profile->objects, id);
 
     return json_pack("{ss si so so sb}", "type", "object", "id", (int)id, "path",
                      ctr_json_string(object->key.path), "build_id",
@@ -45,7 +45,7 @@ static json_t **lines_by_function(struct ctr_pool *pool, const struct profile *p
     json_t **files = CTR_NEW(pool, json_t *, profile->functions.count);
 
     for (uint32_t i = 0; i < profile->lines.count; i++) {
-        const struct source_line *line = index_at(&profile->lines, i);
+        const struct source_line *line = ctr_hash_at(&profile->lines, i);
         json_t **lines = &files[line->key.function], *file = ctr_json_string(line->key.file);
         const char *path = json_string_value(file);
 

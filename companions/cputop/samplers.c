@@ -1,9 +1,9 @@
 #include "cputop/samplers.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "count/attach.h"
 #include "count/heirs.h"
-#include "cputop/index.h"
 #include "machine/access.h"
 #include "machine/topology.h"
 
@@ -133,14 +133,14 @@ static bool explain(const struct samplers *samplers, int code, size_t threads)
 }
 
 /* Whether the process has no threads but these, and those that come to inherit from them. */
-static bool is_every_thread_sampled(struct ctr_session *session, const struct index *threads,
+static bool is_every_thread_sampled(struct ctr_session *session, const struct ctr_hash *threads,
                                     int64_t patience)
 {
     struct ctr_pool pool = {0};
     ctr_pids tids = {0}, creators = {0};
 
     for (uint32_t i = 0; i < threads->count; i++) {
-        const struct attached_thread *thread = index_at(threads, i);
+        const struct attached_thread *thread = ctr_hash_at(threads, i);
 
         CTR_APPEND(&pool, tids) = thread->key;
         /* Its time passes only while it runs. */
@@ -156,7 +156,7 @@ static bool is_every_thread_sampled(struct ctr_session *session, const struct in
     return is_proven;
 }
 
-static bool open_new_threads(struct samplers *samplers, struct index *threads)
+static bool open_new_threads(struct samplers *samplers, struct ctr_hash *threads)
 {
     struct ctr_job job = {.session = samplers->session, .pid = samplers->session->options.pid};
     struct ctr_pool pool = {0};
@@ -164,10 +164,10 @@ static bool open_new_threads(struct samplers *samplers, struct index *threads)
     int code = 0;
 
     for (size_t i = listed.count; i-- > 0 && !code;) {
-        if (index_find(threads, &listed.items[i]) != NO_ITEM)
+        if (ctr_hash_find(threads, &listed.items[i]) != CTR_NO_ITEM)
             continue;
 
-        struct attached_thread *thread = index_get(threads, &listed.items[i]);
+        struct attached_thread *thread = ctr_hash_get(threads, &listed.items[i]);
         code = open_on(samplers, thread->key);
         thread->fd = code ? -1 : newest_event(samplers);
         code = code == ESRCH ? 0 : code;
@@ -186,14 +186,14 @@ static bool open_new_threads(struct samplers *samplers, struct index *threads)
 static bool attach(struct samplers *samplers)
 {
     struct ctr_session *session = samplers->session;
-    struct index threads = INDEX_OF(struct attached_thread);
+    struct ctr_hash threads = CTR_HASH_OF(struct attached_thread);
     bool is_well = true, is_proven = false;
 
     for (int round = 0; round < ATTACH_ROUNDS && is_well && !is_proven; round++) {
         is_well = open_new_threads(samplers, &threads);
         is_proven = is_well && is_every_thread_sampled(session, &threads, round * PATIENCE_STEP);
     }
-    index_clear(&threads);
+    ctr_hash_clear(&threads);
     if (is_well && !is_proven)
         ctr_session_note(session, "threads came and went too fast to be sure that all are sampled; "
                                   "start the program under cputop, or sample the whole system");
