@@ -132,13 +132,13 @@ static void tell_reason(struct ctr_report *report, const struct ctr_row *row, co
     const struct ctr_set *set = ctr_set_of(report->run, row);
     struct ctr_buffer keys = {0};
     size_t count = 0;
-    bool is_partial = true;
+    bool is_partial = false;
 
     for (size_t i = 0; i < row->width; i++) {
         if (!row->counts[i].missing_parts || strcmp(row->counts[i].reason, reason) != 0 ||
             !ctr_key_is_shown(&report->run->display, set->events.items[i].key))
             continue;
-        is_partial &= ctr_has_value(&row->counts[i]);
+        is_partial |= ctr_has_value(&row->counts[i]);
         if (++count <= 8)
             ctr_buffer_printf(&keys, "%s%s", count > 1 ? ", " : "", set->events.items[i].key);
     }

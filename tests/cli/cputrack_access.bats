@@ -152,6 +152,11 @@ END
     counted 'total.partial["page-faults"] | test("nobody waited")'
 }
 
+@test "counts that are shown are not called missing beside one that is" {
+    run -0 without perf 1 cputrack -c page-faults,major-faults sh -c 'work await go 3>&- >&- 2>&- &'
+    [[ $output == *'missing part of page-faults, major-faults: '* ]]
+}
+
 # counts_unannounced KIND: as root, as an ordinary user, and with no perf events at all.
 counts_unannounced() {
     unannounced "$1" || skip "$1 is not allowed here"
