@@ -3,7 +3,10 @@
 
 include $(wildcard companions/*/build.mk)
 
-COMPANIONS := $(filter-out symbols,$(patsubst companions/%/build.mk,%,$(wildcard companions/*/build.mk)))
+# These are libraries, in the order of linking.
+SHARED_PARTS := profile symbols
+SHARED_ARCHIVES := $(SHARED_PARTS:%=$(BUILD)/obj/%.a)
+COMPANIONS := $(filter-out $(SHARED_PARTS),$(patsubst companions/%/build.mk,%,$(wildcard companions/*/build.mk)))
 EVERY_PROGRAM += $(COMPANIONS)
 SOURCE_FLAGS += -Icompanions -isystem $(BUILD)/generated
 
@@ -23,10 +26,10 @@ all: $(PROGRAMS:%=$(BUILD)/bin/%)
 
 objects-in = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(wildcard companions/$(1)/*.c)))
 
-$(BUILD)/obj/symbols.a: $(call objects-in,symbols)
+$(SHARED_ARCHIVES): $(BUILD)/obj/%.a: $$(call objects-in,$$*)
 	rm -f $@
 	$(AR) qcs $@ $^
 
-$(COMPANIONS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects-in,$$*) $(BUILD)/obj/symbols.a $(ARCHIVE)
+$(COMPANIONS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects-in,$$*) $(SHARED_ARCHIVES) $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) $^ $($*_LIBRARIES) $(symbols_LIBRARIES) $(LIBRARIES) $(LDLIBS) -o $@

@@ -60,13 +60,12 @@ fuzzed = $(filter $(COMPANIONS),$(firstword $(subst _, ,$(1))))
 parts-of = $(foreach name,$(1),$(filter-out %/$(name).o %/main.o,$(call objects-in,$(name))))
 
 $(FUZZERS): $(BUILD)/tests/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/input.o \
-		$$(call parts-of,$$(call fuzzed,$$*)) $(BUILD)/obj/symbols.a $(ARCHIVE)
+		$$(call parts-of,$$(call fuzzed,$$*)) $(SHARED_ARCHIVES) $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(filter %.a,$^) $($(call fuzzed,$*)_LIBRARIES) \
 		$(symbols_LIBRARIES) $(LIBRARIES) -o $@
 
 $(filter $(BUILD)/tests/procstat_%,$(FUZZERS)): $(BUILD)/obj/tests/fuzz/reports.o
-$(filter $(BUILD)/tests/cputop_%,$(FUZZERS)): $(BUILD)/obj/cputop_files.o
 
 fuzz: test-programs
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang SANITIZE=1 CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' fuzzers

@@ -1,7 +1,7 @@
 #include "cputop/annotate.h"
 
 #include "base/nearest.h"
-#include "cputop/ranking.h"
+#include "profile/ranking.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

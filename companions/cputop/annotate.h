@@ -3,7 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
-#include "cputop/profile.h"
+#include "profile/profile.h"
 
 /* Whether a name is the function's, or that of a compiler's copy, such as parse.constprop.0. */
 bool annotation_covers(const char *function, const char *name);

@@ -1,9 +1,9 @@
 /* Turns the kernel's records into a profile, unwinding each sample as it is read. */
 #pragma once
 
-#include "cputop/profile.h"
 #include "cputop/ring.h"
-#include "cputop/tasks.h"
+#include "profile/profile.h"
+#include "profile/tasks.h"
 
 struct collector {
     struct profile profile;

@@ -1,10 +1,10 @@
 /* cputop: which functions and call chains cause those events? */
 #include "base/clock.h"
 #include "base/parse.h"
-#include "cputop/formats.h"
 #include "cputop/measure.h"
 #include "cputop/request.h"
 #include "cputop/symbol_list.h"
+#include "cputop/text.h"
 
 #include <stdlib.h>
 

@@ -1,9 +1,9 @@
 #include "cputop/live.h"
 
-#include "cputop/formats.h"
 #include "cputop/outline.h"
 #include "cputop/request.h"
-#include "cputop/summary.h"
+#include "profile/formats.h"
+#include "profile/summary.h"
 
 #include <curses.h>
 #include <locale.h>

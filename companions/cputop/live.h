@@ -1,7 +1,7 @@
 /* The view on a terminal. There is one screen, and all of these do nothing until it is open. */
 #pragma once
 
-#include "cputop/profile.h"
+#include "profile/profile.h"
 #include "view/run.h"
 
 /* Whether the descriptor and stdin are a terminal that we may take over. */

@@ -6,10 +6,10 @@
 #include "cli/stations.h"
 #include "cputop/collector.h"
 #include "cputop/live.h"
-#include "cputop/record_writer.h"
 #include "cputop/request.h"
 #include "cputop/samplers.h"
 #include "machine/pids.h"
+#include "profile/record_writer.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* The live view's list: entries that open to show their call chains, and a cursor among them. */
 #pragma once
 
-#include "cputop/call_graph.h"
+#include "profile/call_graph.h"
 
 struct outline_line {
     size_t start; /* in the text; a NUL ends it */

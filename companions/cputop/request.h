@@ -1,7 +1,7 @@
 /* What cputop's own options ask for. */
 #pragma once
 
-#include "cputop/call_graph.h"
+#include "profile/call_graph.h"
 
 struct request {
     uint64_t frequency, period; /* 0 for the event's default */

@@ -11,7 +11,7 @@
 
 #include "cputop/event.h"
 #include "cputop/ring.h"
-#include "cputop/tasks.h"
+#include "profile/tasks.h"
 
 struct samplers {
     struct ctr_session *session;

@@ -2,7 +2,7 @@
 
 #include "cli/inform.h"
 #include "cli/replay.h"
-#include "cputop/record_reader.h"
+#include "profile/record_reader.h"
 #include "report/json_text.h"
 #include "report/reader.h"
 #include "symbols/symbols.h"

@@ -1,10 +1,9 @@
-/* The text report: a table with call graphs, or one function's lines. */
+#include "cputop/text.h"
 #include "cputop/annotate.h"
-#include "cputop/formats.h"
-#include "cputop/gather.h"
 #include "cputop/live.h"
 #include "cputop/request.h"
-#include "cputop/summary.h"
+#include "profile/gather.h"
+#include "profile/summary.h"
 
 static bool has_failed;
 

@@ -1,8 +1,8 @@
 /* A recording of cputop's, in every report. */
 #include "cli/replay.h"
-#include "cputop/formats.h"
 #include "cputop/request.h"
 #include "cputop/symbol_list.h"
+#include "cputop/text.h"
 #include "input.h"
 
 struct request request;

@@ -3,7 +3,7 @@
  * the profile's chains share. The chains are instead sorted into branches a level at a time, and
  * only as far as they are shown.
  */
-#include "cputop/call_graph.h"
+#include "profile/call_graph.h"
 
 #include "base/parse.h"
 #include "view/run.h"

@@ -1,4 +1,4 @@
-#include "cputop/record_reader.h"
+#include "profile/record_reader.h"
 
 #include "base/error.h"
 #include "report/json_text.h"

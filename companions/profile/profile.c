@@ -1,4 +1,4 @@
-#include "cputop/profile.h"
+#include "profile/profile.h"
 
 #include <stdlib.h>
 #include <string.h>

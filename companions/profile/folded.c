@@ -1,6 +1,6 @@
 /* --format folded: a line for each stack, as flame graph tools read it. */
-#include "cputop/formats.h"
-#include "cputop/gather.h"
+#include "profile/formats.h"
+#include "profile/gather.h"
 
 static void begin(struct ctr_sink *sink)
 {

@@ -1,4 +1,4 @@
-#include "cputop/gather.h"
+#include "profile/gather.h"
 
 enum {
     SPILL_SIZE = 64 << 10

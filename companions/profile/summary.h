@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "cputop/profile.h"
+#include "profile/profile.h"
 
 /* "N samples of EVENT in T s at F Hz, L lost", and whatever else limits trust in them. */
 void add_profile_summary(const struct profile *profile, const char *event, struct ctr_buffer *text);

@@ -1,4 +1,4 @@
-#include "cputop/ranking.h"
+#include "profile/ranking.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

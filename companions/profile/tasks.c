@@ -1,4 +1,4 @@
-#include "cputop/tasks.h"
+#include "profile/tasks.h"
 
 #include "base/parse.h"
 #include "machine/pids.h"

@@ -1,4 +1,4 @@
-#include "cputop/record_writer.h"
+#include "profile/record_writer.h"
 
 #include "report/json_text.h"
 

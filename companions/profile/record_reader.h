@@ -1,7 +1,7 @@
 /* JSON records become a profile again. Every format reads these, so a replay shows the same. */
 #pragma once
 
-#include "cputop/profile.h"
+#include "profile/profile.h"
 
 #include <jansson.h>
 

@@ -1,7 +1,7 @@
 /* What the formats share: each gathers the records into a profile, and writes at the end. */
 #pragma once
 
-#include "cputop/record_reader.h"
+#include "profile/record_reader.h"
 #include "report/format.h"
 
 void gather_begin(struct ctr_sink *sink, unsigned detail);

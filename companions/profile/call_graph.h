@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "cputop/ranking.h"
+#include "profile/ranking.h"
 
 enum graph_style {
     GRAPH_FLAT,    /* each chain in full, with its share of the whole */

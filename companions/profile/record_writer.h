@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "cputop/profile.h"
+#include "profile/profile.h"
 #include "report/report.h"
 
 /* Ready for use when zeroed. */

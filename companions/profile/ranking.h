@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "cputop/profile.h"
+#include "profile/profile.h"
 
 enum sort_key {
     BY_SYMBOL,

@@ -1,13 +1,13 @@
 /* --format html: the data that page/flame.js draws. */
 #include "base/embedded.h"
-#include "cputop/formats.h"
-#include "cputop/gather.h"
-#include "cputop/summary.h"
+#include "profile/formats.h"
+#include "profile/gather.h"
+#include "profile/summary.h"
 #include "report/header.h"
 #include "report/json_text.h"
 #include "report/page.h"
 
-extern const struct ctr_embedded_file cputop_files[];
+extern const struct ctr_embedded_file profile_files[];
 
 static void begin(struct ctr_sink *sink)
 {
@@ -63,10 +63,10 @@ static void end(struct ctr_sink *sink, int status)
                          status < 0 ? json_null() : json_integer(status), "summary",
                          ctr_buffer_text(&summary), "has_losses", summary_has_losses(profile),
                          "unit", ctr_json_string(profile->is_weighted ? event_of(run) : "samples"),
-                         "style", ctr_embedded_text(cputop_files, "flame.css"), "functions",
+                         "style", ctr_embedded_text(profile_files, "flame.css"), "functions",
                          functions_json(profile), "nodes", nodes_json(profile)));
     ctr_page_write(&sink->output.text, run->tool, ctr_buffer_text(&data),
-                   ctr_embedded_text(cputop_files, "flame.js"));
+                   ctr_embedded_text(profile_files, "flame.js"));
     json_decref(header);
     ctr_buffer_free(&summary);
     ctr_buffer_free(&data);

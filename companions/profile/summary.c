@@ -1,4 +1,4 @@
-#include "cputop/summary.h"
+#include "profile/summary.h"
 
 #include <inttypes.h>
 
