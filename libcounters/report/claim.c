@@ -1,11 +1,14 @@
 /*
  * Formats for programs are known by their first bytes. Text has no fixed start, so an extended
- * attribute repeats its first bytes, and stops matching when something else is written there.
+ * attribute repeats its first bytes and its final size, and stops matching when something else is
+ * written there or added.
  */
 #include "report/claim.h"
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stddef.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/sendfile.h>
@@ -16,9 +19,16 @@
 #define MARK "user.cpctools"
 
 enum {
-    MARK_SIZE = 48, /* fits in an ext4 inode */
     HEAD_SIZE = 4096
 };
+
+/* Fits in an ext4 inode. It is stored only as far as the start goes. */
+struct mark {
+    int64_t size; /* 0 until the run ends */
+    char start[40];
+};
+
+#define MARK_HEADER offsetof(struct mark, start)
 
 static bool starts_with(const char *text, size_t length, const char *start, size_t start_length)
 {
@@ -55,17 +65,27 @@ bool ctr_claim_lock(int fd)
            (errno != EAGAIN && errno != EACCES);
 }
 
+/* Returns the length of the start, or 0 if there is no mark. */
+static size_t read_mark(int fd, struct mark *mark)
+{
+    ssize_t got = fgetxattr(fd, MARK, mark, sizeof *mark);
+
+    return got > (ssize_t)MARK_HEADER ? (size_t)got - MARK_HEADER : 0;
+}
+
 static enum ctr_content content_of(int fd)
 {
-    char head[HEAD_SIZE], mark[MARK_SIZE];
-    ssize_t got = read(fd, head, sizeof head), marked = fgetxattr(fd, MARK, mark, sizeof mark);
+    char head[HEAD_SIZE];
+    struct mark mark;
+    size_t marked = read_mark(fd, &mark);
+    ssize_t got = read(fd, head, sizeof head);
     size_t length = (size_t)got;
     struct stat status;
 
     if (got < 0 || fstat(fd, &status) != 0)
         return CTR_OTHER_DATA;
-    if (has_signature(head, length) ||
-        (marked > 0 && starts_with(head, length, mark, (size_t)marked)))
+    if (has_signature(head, length) || (marked && starts_with(head, length, mark.start, marked) &&
+                                        (!mark.size || mark.size == status.st_size)))
         return CTR_OUR_REPORT;
     /* On FAT and its like, which have no attributes, every file is executable. */
     if (starts_with(head, length, "\177ELF", 4) || starts_with(head, length, "#!", 2) ||
@@ -87,8 +107,23 @@ enum ctr_content ctr_claim_content(const char *path)
 
 void ctr_claim_mark(int fd, const struct ctr_buffer *text)
 {
-    if (text->length && !has_signature(text->data, text->length))
-        fsetxattr(fd, MARK, text->data, text->length < MARK_SIZE ? text->length : MARK_SIZE, 0);
+    struct mark mark = {0};
+    size_t length = text->length < sizeof mark.start ? text->length : sizeof mark.start;
+
+    if (!length || has_signature(text->data, text->length))
+        return;
+    memcpy(mark.start, text->data, length);
+    fsetxattr(fd, MARK, &mark, MARK_HEADER + length, 0);
+}
+
+void ctr_claim_mark_size(int fd, off_t size)
+{
+    struct mark mark;
+    size_t length = read_mark(fd, &mark);
+
+    mark.size = size;
+    if (length)
+        fsetxattr(fd, MARK, &mark, MARK_HEADER + length, 0);
 }
 
 static int copy_to(int from, const char *path)

@@ -4,6 +4,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+#include <sys/types.h>
+
 enum ctr_content {
     CTR_OUR_REPORT,
     CTR_OTHER_TEXT, /* perhaps a report that has lost its mark, perhaps not */
@@ -16,5 +18,7 @@ bool ctr_claim_lock(int fd);
 enum ctr_content ctr_claim_content(const char *path);
 /* Lets a later run know the file that starts with this text. */
 void ctr_claim_mark(int fd, const struct ctr_buffer *text);
+/* Lets it also tell whether text was added since. */
+void ctr_claim_mark_size(int fd, off_t size);
 /* Copies the file to PATH.~N~ and gives N, or 0 if it needs no copy. Returns an errno value. */
 int ctr_claim_back_up(const char *path, int *number);

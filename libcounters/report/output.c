@@ -17,20 +17,27 @@ enum {
     BACKLOG_LIMIT = 64 << 20
 };
 
-/* Opening these by name would empty a file that the shell is appending to. */
-static int standard_descriptor(const char *path)
-{
-    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
-        return STDOUT_FILENO;
-    return strcmp(path, "/dev/stderr") == 0 ? STDERR_FILENO : -1;
-}
-
 static bool is_at(const char *path, const struct stat *status)
 {
     struct stat named;
 
     return stat(path, &named) == 0 && named.st_dev == status->st_dev &&
            named.st_ino == status->st_ino;
+}
+
+/* Opening these by name would empty a file that the shell is appending to. */
+static int standard_descriptor(const char *path, enum ctr_output_style style)
+{
+    struct stat status;
+
+    if (strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+        return STDOUT_FILENO;
+    if (strcmp(path, "/dev/stderr") == 0)
+        return STDERR_FILENO;
+    for (int fd = STDOUT_FILENO; style == CTR_OUTPUT_PLAIN && fd <= STDERR_FILENO; fd++)
+        if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && is_at(path, &status))
+            return fd;
+    return -1;
 }
 
 static bool refuse_content(const char *path, const char *what, struct ctr_error *error)
@@ -58,8 +65,9 @@ static bool claim(struct ctr_output *output, enum ctr_output_style style, struct
         return refuse_content(path, "no recording", error);
     if (content == CTR_OTHER_DATA)
         return refuse_content(path, "no report", error);
-    output->is_untouched = true;
-    output->has_old_content = status.st_size > 0;
+    output->is_claimed = output->is_untouched = true;
+    output->has_name = status.st_nlink > 0;
+    output->size = status.st_size;
     output->needs_backup = content == CTR_OTHER_TEXT;
     output->is_replaced = style == CTR_OUTPUT_REPLACED;
     /* A collector runs as another user, whatever our umask is. */
@@ -72,7 +80,7 @@ bool ctr_output_open(struct ctr_output *output, const char *path, int fd,
 {
     struct stat status = {0};
 
-    *output = (struct ctr_output){.fd = path ? standard_descriptor(path) : fd,
+    *output = (struct ctr_output){.fd = path ? standard_descriptor(path, style) : fd,
                                   .is_private =
                                       style == CTR_OUTPUT_PRIVATE || style == CTR_OUTPUT_RECORDING};
     if (path && output->fd < 0) {
@@ -96,7 +104,7 @@ bool ctr_output_open(struct ctr_output *output, const char *path, int fd,
 
 void ctr_output_hold(struct ctr_output *output, bool holds)
 {
-    output->is_held = holds && output->is_untouched && output->has_old_content;
+    output->is_held = holds && output->is_untouched && output->size;
 }
 
 /* The path behind any symbolic link. */
@@ -116,6 +124,20 @@ static int back_up(const struct ctr_output *output)
     return failure;
 }
 
+/* The command may write the same file, and takes no lock. One that was only emptied is rotated. */
+static const char *find_mishap(const struct ctr_output *output)
+{
+    struct stat status;
+
+    if (!output->is_claimed || fstat(output->fd, &status) != 0)
+        return NULL;
+    if (status.st_nlink || !output->has_name)
+        return status.st_size && status.st_size != output->size ? "wrote to" : NULL;
+    if (access(output->path, F_OK) == 0)
+        return "replaced";
+    return output->is_replaced ? NULL : "removed";
+}
+
 /* Clears the file for the first text. Returns an errno value. */
 static int take_over(struct ctr_output *output)
 {
@@ -125,8 +147,9 @@ static int take_over(struct ctr_output *output)
     output->needs_backup = failure;
     if (failure || output->is_replaced)
         return failure;
-    if (output->has_old_content && ftruncate(output->fd, 0) != 0)
+    if (output->size && ftruncate(output->fd, 0) != 0)
         return errno;
+    output->size = 0;
     if (output->is_private)
         fchmod(output->fd, 0600);
     output->needs_mark = true;
@@ -201,6 +224,7 @@ static int write_text(struct ctr_output *output)
     if (output->needs_mark)
         ctr_claim_mark(output->fd, &output->text);
     output->needs_mark = false;
+    output->size = (output->is_replaced ? 0 : output->size) + (off_t)output->text.length;
     return output->is_replaced ? replace_file(output)
                                : write_all(output->fd, output->is_pipe, &output->text);
 }
@@ -239,11 +263,18 @@ bool ctr_output_flush(struct ctr_output *output, struct ctr_error *error)
     if (output->never_waits && !output->failure && output->text.length < BACKLOG_LIMIT &&
         write_what_fits(output))
         return true;
-    if (output->is_untouched)
-        output->failure = take_over(output);
+    if (!output->failure && (output->is_untouched || output->text.length)) {
+        output->mishap = find_mishap(output);
+        output->failure = output->mishap ? EBUSY : output->is_untouched ? take_over(output) : 0;
+    }
     if (!output->failure && output->text.length)
         output->failure = write_text(output);
     output->text.length = 0;
+    if (output->mishap)
+        return ctr_fail(error, output->failure,
+                        "another program %s %s during the run, so the report is not there in full; "
+                        "give it a file of its own",
+                        output->mishap, output->path);
     if (output->needs_backup)
         return ctr_fail(error, output->failure,
                         "cannot keep a copy of the other text in %s: %s; name another file, or "
@@ -260,6 +291,8 @@ bool ctr_output_close(struct ctr_output *output, struct ctr_error *error)
 {
     output->never_waits = false;
     ctr_output_flush(output, error);
+    if (output->is_claimed && !output->is_untouched && !output->failure)
+        ctr_claim_mark_size(output->fd, output->size);
     /* Some file systems report a full disk only here. */
     if (output->path && close(output->fd) != 0 && !output->failure)
         output->failure = errno;

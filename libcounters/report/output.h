@@ -15,9 +15,12 @@ struct ctr_output {
     bool never_waits;
     bool is_silent; /* it says nothing on stderr */
     /* Of a regular file, which stays as it was until the first flush that is not held. */
-    bool is_untouched, has_old_content, is_held, needs_backup, needs_mark;
+    bool is_untouched, is_held, needs_backup, needs_mark;
+    bool is_claimed, has_name;
+    off_t size; /* as we found or left it */
     mode_t mode;
-    int failure; /* an errno value */
+    int failure;        /* an errno value */
+    const char *mishap; /* what another program did to the file, if that is the failure */
 };
 
 enum ctr_output_style {

@@ -103,6 +103,44 @@ load cputrack
     done
 }
 
+@test "what the command writes to the report's file stays, and the run fails" {
+    seq 1000 >wanted
+    for option in --record= --output= '--format=prometheus --output='; do
+        for script in 'seq 1000 >file' 'seq 1000 >new; mv new file'; do
+            rm -f file
+            # shellcheck disable=SC2086 # one of them is two words
+            run -125 cputrack -c cs ${option}file sh -c "$script"
+            [[ $output == *'another program '*' file during the run'* ]]
+            cmp wanted file
+        done
+    done
+    run -125 cputrack -c cs -o gone sh -c 'rm gone'
+    [[ $output == *'removed gone'* ]]
+}
+
+@test "a report may be renamed or emptied meanwhile, or have no name" {
+    cputrack -c cs -o report sh -c 'mv report moved'
+    grep -q exit moved
+    cputrack -c cs --format json -o report sh -c ': >report'
+    grep -qa '"end"' report
+    sh -c 'exec 7>unnamed; rm unnamed; cputrack -c cs -o /dev/fd/7 true && grep -q exit /dev/fd/7'
+}
+
+@test "a report shares the file that the shell has opened for the command" {
+    echo first >log
+    # shellcheck disable=SC2094 # both write
+    cputrack -c cs -o log echo second >>log
+    [[ $(<log) == first*second*exit* && ! -e log.~1~ ]]
+}
+
+@test "notes that were added to a text report are copied before a rerun" {
+    cputrack -c cs -o report true
+    cputrack -c cs -o report true
+    echo notes >>report
+    cputrack -c cs -o report true
+    grep -q notes report.~*~
+}
+
 @test "a reader that leaves causes no message" {
     cpustat -c cs 0.01 2>errors | head -n 1
     [[ ! -s errors ]]
