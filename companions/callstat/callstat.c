@@ -123,6 +123,10 @@ static bool check_options(struct ctr_session *session)
     request.counts_syscalls |= !wants_probes();
     if (options->input && shapes_measuring)
         return ctr_misuse(error, "a recording is read as it was made; only -T and -m shape it");
+    if (options->action == CTR_INFO && (request.top || request.in_milliseconds))
+        return ctr_misuse(error, "--info shows no calls; leave out -T and -m, or use --replay");
+    if (request.buffer_mib && !request.traces && !request.stack_depth)
+        return ctr_misuse(error, "only --trace and --stacks use a buffer; leave out --buffer-size");
     if (request.top && options->destination.format != &ctr_text_format &&
         (options->input || options->destination.recording))
         return ctr_misuse(error, "a recording's JSON holds every call; leave out -T");

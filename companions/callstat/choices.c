@@ -35,10 +35,11 @@ static bool matches(const char *pattern, const char *text)
     return fnmatch(pattern, text, 0) == 0;
 }
 
-/* libc.so.6 answers to libc and c too, and libruby-3.1.so to libruby. */
+/* libc.so.6 answers to libc and c too, libruby-3.1.so to libruby, and libpython3.11.so to
+ * libpython3. */
 bool choice_has_file(const struct function_choice *choice, const struct code_file *file)
 {
-    static const char *const forms[] = {"%s", "%s.so*", "%s-[0-9]*.so*", "lib%s.so*"};
+    static const char *const forms[] = {"%s", "%s.so*", "%s[-.][0-9]*.so*", "lib%s.so*"};
     const char *library = choice->library;
     struct ctr_pool scratch = {0};
     bool is_named = false;
@@ -92,8 +93,9 @@ bool choices_check(struct ctr_error *error)
     CTR_EACH (choice, request.functions) {
         if (!choice->has_found_library)
             return ctr_fail(error, ENOENT,
-                            "-u %.200s: the target has loaded no such library; ldd and procstat "
-                            "map list them, a.out is the program, and -f adds its children",
+                            "-u %.200s: the target has loaded no such library; give its name up to "
+                            "the version or .so, or end it with *; ldd and procstat map list them, "
+                            "a.out is the program, and -f adds its children",
                             choice->text);
         CTR_EACH (pattern, choice->patterns)
             if (!pattern->excludes && !pattern->has_matched)

@@ -195,6 +195,14 @@ bool kernel_count_process(struct kernel *kernel, int pidfd, enum phase phase)
                     errno == ENOENT ? "the process has ended" : strerror(errno));
 }
 
+bool kernel_has_descendants(const struct kernel *kernel)
+{
+    uint64_t count = 0;
+
+    bpf_map_lookup_elem(kernel_map(kernel, "descendants"), &(uint32_t){0}, &count);
+    return count;
+}
+
 void kernel_read_losses(const struct kernel *kernel, uint64_t losses[LOSS_COUNT])
 {
     for (uint32_t loss = 0; loss < LOSS_COUNT; loss++)

@@ -36,4 +36,6 @@ void kernel_close(struct kernel *kernel);
 
 struct bpf_program *kernel_program(const struct kernel *kernel, const char *name);
 int kernel_map(const struct kernel *kernel, const char *name);
+/* Whether a child that -f has followed is alive. */
+bool kernel_has_descendants(const struct kernel *kernel);
 void kernel_read_losses(const struct kernel *kernel, uint64_t losses[LOSS_COUNT]);

@@ -38,6 +38,7 @@ struct measurement {
     int pidfd;
     int64_t read_at, ticked_at, read_until;
     int events_left, intervals;
+    bool has_ended, has_survivors;
 };
 
 static int take_event(void *context, void *data, size_t size)
@@ -88,7 +89,8 @@ static bool attend(void *context, pid_t child, bool *has_ended)
 {
     struct measurement *self = context;
 
-    *has_ended |= ctr_followed_has_ended(&self->target, child, NULL);
+    self->has_ended = ctr_followed_has_ended(&self->target, child, NULL);
+    *has_ended |= self->has_ended;
     if (!self->ring)
         return true;
     read_events(self, 0);
@@ -182,6 +184,9 @@ static void report_totals(struct measurement *self, const struct tallies *tallie
         note_gap(session,
                  "the command died of SIGTRAP, as it does if it runs a copy of probed code; "
                  "if it moves a library, as onto huge pages, turn that off");
+    if (self->has_survivors)
+        note_gap(session, "the target has left processes running, and their calls from now on are "
+                          "not counted; keep a daemon in the foreground, or attach to it with -p");
     if (calls && !check_probes(self))
         note_add_gap();
     if (self->functions.has_probes && !functions.calls && !note_gap_count())
@@ -213,6 +218,7 @@ static bool finish(void *context, bool is_well, int64_t now)
     struct measurement *self = context;
     struct tallies tallies = {0};
 
+    self->has_survivors = self->has_ended && kernel_has_descendants(&self->kernel);
     /* Before the detach, which can be slow, so that a running target's totals end now. */
     is_well = is_well && tallies_read(&tallies, &self->kernel);
     kernel_detach(&self->kernel);

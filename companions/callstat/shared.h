@@ -54,8 +54,9 @@ enum phase {
 /* Only the threads that are counted have one. */
 struct thread {
     __u32 phase;
-    __u32 pid, tid; /* in our namespace; 0 until first needed */
-    __u32 depth;    /* of its open functions or methods */
+    __u32 pid, tid;      /* in our namespace; 0 until first needed */
+    __u32 depth;         /* of its open functions or methods */
+    __u64 is_descendant; /* it is not of the target itself */
     __u64 entered_at;
     __u64 probe_time; /* an estimate of the nanoseconds that probes have cost it */
     __u64 looping_sp; /* while it may be jumping back to a function's entry */

@@ -14,17 +14,34 @@ enum {
 /* Set while no library that is yet to be loaded can matter. */
 MAP(has_all_files, ARRAY, __u32, __u32, 1, 0);
 
+/* How many threads the target's descendants have. */
+MAP(descendants, ARRAY, __u32, __u64, 1, 0);
+
+INLINE void add_descendants(__s64 change)
+{
+    __u64 *count = bpf_map_lookup_elem(&descendants, &(__u32){0});
+
+    if (count)
+        add(count, change);
+}
+
 SEC("tp_btf/sched_process_fork")
 int on_fork(__u64 *context)
 {
     struct task_struct *parent = (void *)context[0], *child = (void *)context[1];
+    struct thread *creator = thread_of(parent);
 
-    if (!thread_of(parent) || (child->tgid != parent->tgid && !settings.follows_children))
+    if (!creator || (child->tgid != parent->tgid && !settings.follows_children))
         return 0;
 
     struct thread *thread = adopt(child);
-    if (thread)
-        thread->phase = FIRST_PHASE;
+    if (!thread)
+        return 0;
+    thread->phase = FIRST_PHASE;
+    if (creator->is_descendant || child->tgid != parent->tgid) {
+        thread->is_descendant = true;
+        add_descendants(1);
+    }
     return 0;
 }
 
@@ -100,7 +117,12 @@ int on_exec_for_trace(__u64 *context)
 SEC("tp_btf/sched_process_exit")
 int on_thread_exit(__u64 *context)
 {
-    leave_seat(((struct task_struct *)context[0])->pid);
+    struct task_struct *task = (void *)context[0];
+    struct thread *thread = settings.follows_children ? thread_of(task) : NULL;
+
+    leave_seat(task->pid);
+    if (thread && thread->is_descendant)
+        add_descendants(-1);
     return 0;
 }
 

@@ -139,3 +139,26 @@ load callstat
         [[ ${#lines[@]} -eq 1 ]]
     done
 }
+
+@test "-f says so when a child outlives the target, and only then" {
+    count -f callmaker fork threads syscalls 5
+    called 'summary.gaps == 0'
+    count -f sh -c 'sleep 60 >/dev/null 2>&1 3>&- & echo $! >pid'
+    kill "$(<pid)"
+    called 'summary.gaps == 1 and noted("left processes running")'
+}
+
+@test "an option that would have no effect is refused" {
+    run -2 callstat --buffer-size 4 true
+    [[ $output == *'leave out --buffer-size'* ]]
+    callstat --record saved -o report true
+    run -2 callstat --info saved -T 1
+    run -2 callstat --info saved -m
+}
+
+@test "a library's name may stop before its version" {
+    build gcc -x c -shared -fPIC <<<'void f(void) {} __attribute__((constructor)) void g(void) { f(); }'
+    mv program libown3.11.so.1
+    count -u libown3:f env LD_PRELOAD=./libown3.11.so.1 true
+    called 'call("f").calls == 1'
+}
