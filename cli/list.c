@@ -1,6 +1,7 @@
 /* --list and Solaris's -h: the names that can be counted here. */
 #include "cli/list.h"
 
+#include "base/hash.h"
 #include "base/parse.h"
 #include "count/admit.h"
 #include "event/resolve.h"
@@ -8,20 +9,15 @@
 #include "machine/identity.h"
 #include "report/json_text.h"
 
-#include <search.h>
+#include <ctype.h>
 #include <strings.h>
 
 struct collector {
     struct ctr_session *session;
     const struct ctr_pmu *uncore;
-    void *seen;
+    struct ctr_hash seen; /* names in lower case */
     ctr_known_names names;
 };
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcasecmp(a, b);
-}
 
 /* The other sources list just what is there, unless they have it for one kind of core of several.
  */
@@ -57,12 +53,14 @@ static void collect(void *context, const char *name, const char *origin, const c
 {
     struct collector *collector = context;
     struct ctr_pool *pool = &collector->session->pool;
+    char *lower = ctr_pool_copy(pool, name);
 
-    if (tfind(name, &collector->seen, compare_names))
+    for (char *letter = lower; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    if (ctr_hash_lookup(&collector->seen, lower))
         return;
+    ctr_hash_add(&collector->seen, lower);
     name = ctr_pool_copy(pool, name);
-    if (!tsearch(name, &collector->seen, compare_names))
-        ctr_out_of_memory();
     if (!needs_trying(collector, origin) || can_count(collector->session, name))
         CTR_APPEND(pool, collector->names) =
             (struct ctr_known_name){name, origin, description ? description : ""};
@@ -71,10 +69,11 @@ static void collect(void *context, const char *name, const char *origin, const c
 bool ctr_collect_names(struct ctr_session *session, const struct ctr_pmu *uncore,
                        ctr_known_names *names)
 {
-    struct collector collector = {.session = session, .uncore = uncore};
+    struct collector collector = {
+        .session = session, .uncore = uncore, .seen = CTR_HASH_BY_NAME(char *)};
     bool listed = ctr_catalog_list(&session->catalog, uncore, collect, &collector, &session->error);
 
-    ctr_tree_forget(&collector.seen);
+    ctr_hash_clear(&collector.seen);
     *names = collector.names;
     return listed;
 }

@@ -64,8 +64,8 @@ static void add_import(void *context, const char *stub)
     uintptr_t name =
         (uintptr_t)sym_intern(functions->cache, ctr_pool_copy_n(pool, stub, strcspn(stub, "@")));
 
-    if (!sym_table_get(&functions->imports, name)) {
-        sym_table_put(&functions->imports, name, CTR_NEW(pool, struct import, 1));
+    if (!ctr_map_get(&functions->imports, name)) {
+        ctr_map_put(&functions->imports, name, CTR_NEW(pool, struct import, 1));
         functions->missing_imports++;
     }
 }
@@ -73,18 +73,15 @@ static void add_import(void *context, const char *stub)
 /* A function keeps its row through each body that it has, and each build of its file. */
 static uint64_t number_of(struct functions *functions, const char *name, const char *file)
 {
-    struct ctr_pool *pool = &functions->kernel->session->pool;
-    uint64_t key = sym_hash_text(name) + 31 * sym_hash_text(file), *number;
+    const char *key[] = {sym_intern(functions->cache, name), sym_intern(functions->cache, file)};
 
-    for (; (number = sym_table_get(&functions->numbers, key)); key++)
-        if (strcmp(functions->all.items[*number].name, name) == 0 &&
-            strcmp(functions->all.items[*number].file, file) == 0)
-            return *number;
-    number = CTR_NEW(pool, uint64_t, 1);
-    *number = functions->all.count;
-    sym_table_put(&functions->numbers, key, number);
-    CTR_APPEND(pool, functions->all) = (struct function){name, file};
-    return *number;
+    functions->numbers.item_size = functions->numbers.key_size = sizeof key;
+
+    uint32_t number = ctr_hash_add(&functions->numbers, key);
+    if (number == functions->all.count)
+        CTR_APPEND(&functions->kernel->session->pool, functions->all) =
+            (struct function){name, file};
+    return number;
 }
 
 static void add_aliases(struct functions *functions, struct function *function, ctr_names aliases)
@@ -160,8 +157,8 @@ static void find_imports(struct functions *functions, struct sites *sites)
          symbol++) {
         struct import *import =
             symbol->is_dynamic && symbol->is_function
-                ? sym_table_get(&functions->imports,
-                                (uintptr_t)sym_intern(functions->cache, symbol->name))
+                ? ctr_map_get(&functions->imports,
+                              (uintptr_t)sym_intern(functions->cache, symbol->name))
                 : NULL;
 
         if (!import)
@@ -267,6 +264,6 @@ void functions_free(struct functions *functions)
 {
     CTR_EACH (file, functions->files)
         sites_free(&file->sites);
-    sym_table_free(&functions->imports);
-    sym_table_free(&functions->numbers);
+    ctr_hash_clear(&functions->imports);
+    ctr_hash_clear(&functions->numbers);
 }

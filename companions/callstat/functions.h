@@ -13,8 +13,8 @@ struct functions {
     struct sym_cache *cache;
     CTR_LIST(struct function) all; /* by number */
     CTR_LIST(struct probed_file) files;
-    struct sym_table imports; /* by interned name */
-    struct sym_table numbers; /* by a hash of the name and file */
+    struct ctr_hash imports; /* by interned name */
+    struct ctr_hash numbers; /* interned names and files, in the order of `all` */
     size_t missing_imports;
     bool has_probes, has_go;
 };

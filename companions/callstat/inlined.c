@@ -11,7 +11,7 @@ enum {
 struct search {
     struct candidates *found;
     struct sym_cache *cache;
-    struct sym_table waiting; /* by interned name, whether it is yet to be listed */
+    struct ctr_hash waiting; /* the interned names that are yet to be listed */
 };
 
 static void take_instance(struct search *search, Dwarf_Die *die)
@@ -24,10 +24,8 @@ static void take_instance(struct search *search, Dwarf_Die *die)
     if (!name)
         return;
     name = sym_intern(search->cache, sym_demangle(search->cache, name, false));
-
-    bool *is_waiting = sym_table_get(&search->waiting, (uintptr_t)name);
-    if (is_waiting && *is_waiting) {
-        *is_waiting = false;
+    if (ctr_hash_lookup(&search->waiting, &name)) {
+        ctr_hash_remove(&search->waiting, &name);
         CTR_APPEND(&search->found->pool, search->found->inlined) = name;
     }
 }
@@ -66,19 +64,15 @@ void inlined_find(struct candidates *found, struct sym_cache *cache, const struc
 {
     Dwarf *dwarf =
         sym_object_has_section(file->object, ".debug_info") ? sym_object_dwarf(file->object) : NULL;
-    struct search search = {found, cache};
+    struct search search = {found, cache, {sizeof(char *), sizeof(char *)}};
     Dwarf_Die die;
 
     if (!dwarf)
         return;
-    CTR_EACH (place, found->places) {
-        bool *is_waiting = CTR_NEW(&found->pool, bool, 1);
-
-        *is_waiting = true;
-        sym_table_put(&search.waiting, (uintptr_t)place->name, is_waiting);
-    }
+    CTR_EACH (place, found->places)
+        ctr_hash_add(&search.waiting, &place->name);
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
         if (has_place(found, &die))
             search_below(&search, &die, 0);
-    sym_table_free(&search.waiting);
+    ctr_hash_clear(&search.waiting);
 }

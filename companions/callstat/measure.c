@@ -310,7 +310,7 @@ bool measure_calls(struct ctr_session *session)
     tallies_free(&self.last_tick);
     trace_free(&self.trace);
     stacks_free(&self.stacks);
-    sym_table_free(&self.names.known);
+    ctr_hash_clear(&self.names.known);
     if (cache)
         sym_cache_free(cache);
     return is_well;

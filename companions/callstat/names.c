@@ -31,9 +31,9 @@ static void read_methods(struct names *names, struct ctr_pool *pool)
 
         result = bpf_map_lookup_batch(map, from, &position, methods, numbers, &count, NULL);
         for (uint32_t i = 0; i < count && (result == 0 || result == -ENOENT); i++)
-            if (!sym_table_get(&names->known, SUBJECT(KIND_METHOD, numbers[i])))
-                sym_table_put(&names->known, SUBJECT(KIND_METHOD, numbers[i]),
-                              (char *)method_text(pool, &methods[i]));
+            if (!ctr_map_get(&names->known, SUBJECT(KIND_METHOD, numbers[i])))
+                ctr_map_put(&names->known, SUBJECT(KIND_METHOD, numbers[i]),
+                            method_text(pool, &methods[i]));
     }
 }
 
@@ -44,14 +44,14 @@ const char *name_of(struct names *names, uint64_t subject)
     if (SUBJECT_KIND(subject) == KIND_FUNCTION)
         return names->functions->all.items[(uint32_t)subject].name;
 
-    const char *name = sym_table_get(&names->known, subject);
+    const char *name = ctr_map_get(&names->known, subject);
     if (name)
         return name;
     if (SUBJECT_KIND(subject) == KIND_METHOD)
         read_methods(names, pool);
     else
-        sym_table_put(&names->known, subject, syscall_text(pool, subject));
-    name = sym_table_get(&names->known, subject);
+        ctr_map_put(&names->known, subject, syscall_text(pool, subject));
+    name = ctr_map_get(&names->known, subject);
     return name ? name : "[unknown]";
 }
 

@@ -1,15 +1,15 @@
 /* From the kernel's numbers to what the report calls them. */
 #pragma once
 
+#include "base/hash.h"
 #include "callstat/functions.h"
-#include "symbols/table.h"
 
 extern const char *const kind_names[KIND_COUNT];
 
 struct names {
     const struct kernel *kernel;
     const struct functions *functions;
-    struct sym_table known; /* by subject */
+    struct ctr_hash known; /* by subject */
 };
 
 const char *name_of(struct names *names, uint64_t subject);

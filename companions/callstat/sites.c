@@ -138,9 +138,9 @@ void sites_add_returns(struct sites *sites, uint64_t address, bool is_tail_call,
         }
         if (i || is_tail_call)
             add_site(sites, place_for_probe(&sites->file, targets.items[i], false), SITE_JUMPED_TO);
-        if (sym_table_get(&sites->followed, extent.start))
+        if (ctr_map_get(&sites->followed, extent.start))
             continue;
-        sym_table_put(&sites->followed, extent.start, sites);
+        ctr_map_put(&sites->followed, extent.start, sites);
 
         struct body body = body_read(&scratch, &sites->file, extent);
         CTR_EACH (at, body.returns)
@@ -186,6 +186,6 @@ void sites_settle(struct sites *sites)
 
 void sites_free(struct sites *sites)
 {
-    sym_table_free(&sites->followed);
+    ctr_hash_clear(&sites->followed);
     ctr_pool_free(&sites->pool);
 }

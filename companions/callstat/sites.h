@@ -6,16 +6,16 @@
  */
 #pragma once
 
+#include "base/hash.h"
 #include "callstat/code_file.h"
 #include "callstat/uprobes.h"
-#include "symbols/table.h"
 
 /* Ready for use when all but the file is zeroed. */
 struct sites {
     struct code_file file;
     struct ctr_pool pool;
     CTR_LIST(struct site) waiting, settled;
-    struct sym_table followed; /* the functions whose returns are added, by address */
+    struct ctr_hash followed; /* the functions whose returns are added, by address */
 };
 
 /* False if no probe can see its calls. */

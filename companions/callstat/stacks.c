@@ -106,7 +106,7 @@ static void count_chain(struct stacks *stacks, const struct chain *seen)
 
     for (size_t i = 0; i < seen->depth; i++)
         hash = (hash ^ hash >> 29 ^ (uintptr_t)seen->frames[i]) * UINT64_C(0x100000001b3);
-    while ((chain = sym_table_get(&stacks->by_hash, hash)) && !is_same_chain(chain, seen))
+    while ((chain = ctr_map_get(&stacks->by_hash, hash)) && !is_same_chain(chain, seen))
         hash++;
     if (!chain && stacks->chains.count >= (request.table_size ? request.table_size : MOST_CHAINS)) {
         stacks->dropped++;
@@ -117,7 +117,7 @@ static void count_chain(struct stacks *stacks, const struct chain *seen)
         *chain = *seen;
         chain->frames = memcpy(CTR_NEW(&stacks->pool, const char *, seen->depth), seen->frames,
                                seen->depth * sizeof *seen->frames);
-        sym_table_put(&stacks->by_hash, hash, chain);
+        ctr_map_put(&stacks->by_hash, hash, chain);
         CTR_APPEND(&stacks->pool, stacks->chains) = chain;
     }
     chain->calls++;
@@ -172,6 +172,6 @@ void stacks_report(struct stacks *stacks, struct ctr_report *report, uint64_t li
 void stacks_free(struct stacks *stacks)
 {
     tdestroy(stacks->processes, free_process);
-    sym_table_free(&stacks->by_hash);
+    ctr_hash_clear(&stacks->by_hash);
     ctr_pool_free(&stacks->pool);
 }

@@ -12,7 +12,7 @@ struct stacks {
     struct names *names;
     struct ctr_pool pool;
     void *processes; /* a tsearch(3) tree of those that live */
-    struct sym_table by_hash;
+    struct ctr_hash by_hash;
     CTR_LIST(struct chain *) chains;
     uint64_t dropped; /* calls whose chain there was no room for */
 };

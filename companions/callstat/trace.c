@@ -16,11 +16,11 @@ static const char *signature_for(struct trace *trace, uint64_t subject)
 {
     if (SUBJECT_KIND(subject) != KIND_SYSCALL)
         return SUBJECT_KIND(subject) == KIND_FUNCTION ? FUNCTION_SIGNATURE : "";
-    if (!sym_table_get(&trace->signatures, subject))
-        sym_table_put(
+    if (!ctr_map_get(&trace->signatures, subject))
+        ctr_map_put(
             &trace->signatures, subject,
             (char *)signature_of(sym_syscall_name((int)subject, subject & SUBJECT_IS_32_BIT)));
-    return sym_table_get(&trace->signatures, subject);
+    return ctr_map_get(&trace->signatures, subject);
 }
 
 static void add_path(struct ctr_buffer *text, const struct path *path)
@@ -108,6 +108,6 @@ void trace_report(struct trace *trace, const struct event *event)
 
 void trace_free(struct trace *trace)
 {
-    sym_table_free(&trace->signatures);
+    ctr_hash_clear(&trace->signatures);
     ctr_buffer_free(&trace->text);
 }

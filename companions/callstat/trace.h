@@ -6,7 +6,7 @@
 struct trace {
     struct ctr_session *session;
     struct names *names;
-    struct sym_table signatures; /* by subject */
+    struct ctr_hash signatures; /* by subject */
     struct ctr_buffer text;
     uint64_t entries; /* of functions or methods */
 };

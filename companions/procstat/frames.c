@@ -3,7 +3,6 @@
 #include "report.h"
 
 #include <inttypes.h>
-#include <search.h>
 
 enum {
     INLINE_LIMIT = 32
@@ -120,27 +119,15 @@ static const char *keep(struct ctr_pool *pool, struct ctr_buffer *buffer)
     return text;
 }
 
-static int compare_views(const void *a, const void *b)
-{
-    const struct frame_view *first = a, *second = b;
-
-    if (first->pc != second->pc)
-        return first->pc < second->pc ? -1 : 1;
-    if (first->lookup != second->lookup)
-        return first->lookup < second->lookup ? -1 : 1;
-    return first->is_guess - second->is_guess;
-}
-
 const struct frame_view *frame_view(struct frame_views *views, const struct sym_frame *frame)
 {
-    struct frame_view wanted = {frame->pc, frame->lookup, frame->is_guess};
-    struct frame_view **known = tfind(&wanted, &views->tree, compare_views);
+    const struct frame_key key = {frame->pc, frame->lookup, frame->is_guess};
+    struct frame_view *view = ctr_hash_get(&views->known, &key);
 
-    if (known)
-        return *known;
+    if (view->text)
+        return view;
 
     struct ctr_pool *pool = &views->threads->target->pool;
-    struct frame_view *view = CTR_NEW(pool, struct frame_view, 1);
     struct ctr_buffer text = {0}, names = {0}, details = {0};
     struct place place = {.frame = frame};
 
@@ -151,16 +138,13 @@ const struct frame_view *frame_view(struct frame_views *views, const struct sym_
         add_member(&names, name_json(pool, &place, i));
         add_member(&details, details_json(&place, i));
     }
-    *view = wanted;
     view->text = keep(pool, &text);
     view->names = keep(pool, &names);
     view->details = keep(pool, &details);
-    if (!tsearch(view, &views->tree, compare_views))
-        ctr_out_of_memory();
     return view;
 }
 
 void frame_views_free(struct frame_views *views)
 {
-    ctr_tree_forget(&views->tree);
+    ctr_hash_clear(&views->known);
 }

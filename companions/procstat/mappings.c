@@ -4,7 +4,7 @@
 #include "calls.h"
 #include "count/usage.h"
 #include "symbols/proc.h"
-#include "symbols/table.h"
+#include "symbols/sorted.h"
 
 #include <elf.h>
 #include <stdlib.h>

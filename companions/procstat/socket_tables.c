@@ -1,6 +1,6 @@
 /* The sockets that /proc/PID/net lists: those of that process's network namespace. */
 #include "sockets.h"
-#include "symbols/table.h"
+#include "symbols/sorted.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>

@@ -186,7 +186,8 @@ static json_t *deadlock_json(const thread_list *circle)
 static void add_report(struct report *report, struct threads *threads, deadlocks circles)
 {
     const struct options *options = report->options;
-    struct frame_views views = {threads, options->stack.lines, options->is_json};
+    struct frame_views views = {threads, options->stack.lines, options->is_json,
+                                CTR_HASH_OF(struct frame_view)};
     thread_groups groups = group_threads(threads, options->stack.groups);
 
     report_heading(report, threads->target, false);

@@ -3,7 +3,7 @@
  * one socket the kernel searches them all, so it is asked once, for every one.
  */
 #include "sockets.h"
-#include "symbols/table.h"
+#include "symbols/sorted.h"
 
 #include <linux/netlink.h>
 #include <linux/rtnetlink.h>

@@ -1,14 +1,15 @@
 /* What all address spaces share. */
 #pragma once
 
+#include "base/hash.h"
+#include "symbols/sorted.h"
 #include "symbols/symbols.h"
-#include "symbols/table.h"
 
 struct sym_cache {
     struct ctr_pool pool;
     CTR_LIST(struct sym_object *) objects;
-    struct sym_table texts;
-    struct sym_table files; /* the newest object for each hash of an identity */
+    struct ctr_hash texts;
+    struct ctr_hash files; /* the newest object for each hash of an identity */
     struct sym_object *vdso;
     struct sym_kernel *kernel;
 };

@@ -160,12 +160,12 @@ struct sym_object *sym_object_of_origin(struct sym_cache *cache, const struct sy
     const struct sym_mapping *mapping = &origin->mapping;
     uint64_t key = (uintptr_t)mapping->path + 31 * (uintptr_t)mapping->build_id +
                    (mapping->inode << 24) + mapping->device;
-    struct sym_object *object = sym_table_get(&cache->files, key);
+    struct sym_object *object = ctr_map_get(&cache->files, key);
 
     if (!object || !has_identity(&object->origin, origin) || !sym_image_is_intact(&object->image)) {
         object = sym_object_new(cache, mapping->path);
         object->build_id = mapping->build_id;
-        sym_table_put(&cache->files, key, object);
+        ctr_map_put(&cache->files, key, object);
     }
     /* The newest process to map it is the likeliest to be alive. */
     object->origin = *origin;

@@ -64,8 +64,8 @@ void sym_object_close(struct sym_object *object)
     dwarf_end(object->dwarf);
     sym_image_close(&object->image);
     sym_image_close(&object->debug_image);
-    sym_table_free(&object->rules);
-    sym_table_free(&object->inlines);
+    ctr_hash_clear(&object->rules);
+    ctr_hash_clear(&object->inlines);
     if (object->fd >= 0)
         close(object->fd);
 }

@@ -38,10 +38,10 @@ struct sym_object {
     Dwarf *dwarf;
     struct sym_image *dwarf_image;
     CTR_LIST(struct sym_unit) units;
-    struct sym_table inlines; /* by address */
+    struct ctr_hash inlines; /* by address */
 
     Dwarf_CFI *eh_frame;
-    struct sym_table rules; /* by address */
+    struct ctr_hash rules; /* by address */
 
     struct sym_jit *jit;
 };

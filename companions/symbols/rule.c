@@ -170,11 +170,11 @@ static const struct sym_rule *read_rule(struct sym_object *object, uint64_t addr
 
 const struct sym_rule *sym_rule_at(struct sym_object *object, uint64_t address)
 {
-    const struct sym_rule *rule = sym_table_get(&object->rules, address);
+    const struct sym_rule *rule = ctr_map_get(&object->rules, address);
 
     if (!rule) {
         rule = read_rule(object, address);
-        sym_table_put(&object->rules, address, (void *)rule);
+        ctr_map_put(&object->rules, address, rule);
     }
     return rule == &no_rule ? NULL : rule;
 }

@@ -174,10 +174,10 @@ size_t sym_object_inlines(struct sym_object *object, uint64_t address, struct sy
     if (!object || !capacity)
         return 0;
 
-    source_list *known = sym_table_get(&object->inlines, address);
+    source_list *known = ctr_map_get(&object->inlines, address);
     if (!known) {
         known = read_inlines(object, address);
-        sym_table_put(&object->inlines, address, known);
+        ctr_map_put(&object->inlines, address, known);
     }
 
     size_t count = MIN(known->count, capacity);

@@ -5,7 +5,6 @@
 #include "base/cancel.h"
 #include "base/clock.h"
 
-#include <search.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -14,6 +13,11 @@ enum {
     DEPTH_LIMIT = 256,
     REGION_LIMIT = 65536,
     NAME_LIMIT = 256
+};
+
+struct named_region {
+    const char *name;
+    struct ctr_region *region;
 };
 
 struct request {
@@ -87,9 +91,9 @@ void counters_regions_close(struct counters_regions *regions)
         pthread_key_delete(regions->key);
     CTR_EACH (thread, regions->threads) {
         close_counters(*thread);
-        ctr_tree_forget(&(*thread)->root.inner);
+        ctr_hash_clear(&(*thread)->root.inner);
         CTR_EACH (region, (*thread)->entered)
-            ctr_tree_forget(&(*region)->inner);
+            ctr_hash_clear(&(*region)->inner);
     }
     ctr_setup_free(&regions->setup);
     free(regions);
@@ -126,11 +130,6 @@ static bool add_thread(void *context, struct ctr_error *error)
            ctr_fail(error, ENOMEM, "out of memory");
 }
 
-static int compare_regions(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static bool add_region(void *context, struct ctr_error *error)
 {
     struct request *request = context;
@@ -156,8 +155,9 @@ static bool add_region(void *context, struct ctr_error *error)
     for (size_t i = 0; i < setup->set->events.count; i++)
         region->sums[i] = ctr_unused();
     CTR_APPEND(pool, thread->entered) = region;
-    return tsearch(region, &region->outer->inner, compare_regions) ||
-           ctr_fail(error, ENOMEM, "out of memory");
+    region->outer->inner.item_size = sizeof(struct named_region);
+    ((struct named_region *)ctr_hash_get(&region->outer->inner, region->name))->region = region;
+    return true;
 }
 
 static struct ctr_region *find_inner(struct ctr_region *outer, const char *name)
@@ -165,8 +165,8 @@ static struct ctr_region *find_inner(struct ctr_region *outer, const char *name)
     if (outer->recent && strcmp(outer->recent->name, name) == 0)
         return outer->recent;
 
-    struct ctr_region **found = tfind(&name, &outer->inner, compare_regions);
-    return found ? *found : NULL;
+    const struct named_region *found = ctr_hash_lookup(&outer->inner, name);
+    return found ? found->region : NULL;
 }
 
 static int refuse_child(struct counters_error *error)

@@ -5,14 +5,15 @@
 #include "api/self.h"
 #include "api/setup.h"
 #include "api/stretches.h"
+#include "base/hash.h"
 
 #include <pthread.h>
 
 struct ctr_region {
-    const char *name; /* first, for searches */
+    const char *name;
     const char *path;
     struct ctr_region *outer;
-    void *inner;               /* a tree of them, by name */
+    struct ctr_hash inner;     /* by name */
     struct ctr_region *recent; /* the inner one begun last */
 
     uint64_t calls;

@@ -20,14 +20,14 @@ static inline uint32_t hash_of(const char *key, size_t size)
     uint64_t sum = 0;
 
     while (!size && *key)
-        sum = (sum + (unsigned char)*key++) * golden_ratio;
+        sum = sum * 257 + (unsigned char)*key++;
     for (size_t done = 0; done < size; done += sizeof(uint32_t)) {
         uint32_t word;
 
         memcpy(&word, key + done, sizeof word);
-        sum = (sum + word) * golden_ratio;
+        sum = sum * golden_ratio + word;
     }
-    return (uint32_t)(sum >> 32);
+    return (uint32_t)((sum ^ sum >> 32) * golden_ratio >> 32);
 }
 
 /* The key's slot, or the empty one where it belongs. Inlined, so that a constant size unrolls. */

@@ -4,7 +4,6 @@
 #include "report/json_text.h"
 
 #include <math.h>
-#include <search.h>
 
 enum {
     SPARSE_KEY_LIMIT = 1 << 17
@@ -17,24 +16,14 @@ int64_t ctr_json_nanoseconds(const json_t *object, const char *key)
     return seconds >= 0 && seconds < 4e9 ? (int64_t)(seconds * (double)CTR_SECOND + 0.5) : -1;
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(a, b);
-}
-
 static const char *lasting(struct ctr_row_reader *reader, const char *text)
 {
-    const char **found = text ? tfind(text, &reader->labels, compare_texts) : NULL;
-
-    if (text && !found &&
-        !(found = tsearch(ctr_pool_copy(reader->pool, text), &reader->labels, compare_texts)))
-        ctr_out_of_memory();
-    return found ? *found : NULL;
+    return ctr_intern(&reader->labels, reader->pool, text);
 }
 
 void ctr_row_reader_free(struct ctr_row_reader *reader)
 {
-    ctr_tree_forget(&reader->labels);
+    ctr_hash_clear(&reader->labels);
     json_decref(reader->columns);
     ctr_pool_free(&reader->names);
 }

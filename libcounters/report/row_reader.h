@@ -1,14 +1,15 @@
 /* A row from its line of JSON. */
 #pragma once
 
+#include "base/hash.h"
 #include "view/run.h"
 
 struct ctr_row_reader {
     struct ctr_pool *pool;
     struct ctr_run *run;
-    struct ctr_pool names; /* of the rows in the batch */
-    void *labels;          /* one copy of each label and reason */
-    json_t *columns;       /* for each set, its events' indexes by key */
+    struct ctr_pool names;  /* of the rows in the batch */
+    struct ctr_hash labels; /* one copy of each label and reason */
+    json_t *columns;        /* for each set, its events' indexes by key */
 };
 
 /* Adds it to the batch. False, and nothing added, if it is damaged. */
