@@ -178,7 +178,7 @@ static bool check_together(const struct ctr_options *options, struct ctr_error *
     if (!check_output(options, destination->path, error) ||
         !check_output(options, destination->recording, error))
         return false;
-    if (options->watches && destination->format != &ctr_text_format)
+    if (options->watches && !ctr_format_is_text(destination->format))
         return ctr_misuse(
             error, "--watch draws text; leave out --format, and use --record to keep the numbers");
     return true;
@@ -254,7 +254,7 @@ bool ctr_options_parse(struct ctr_session *session)
     ctr_givens givens = {0};
     int live_option = 0, last_flag = 0;
 
-    options->destination.format = &ctr_text_format;
+    options->destination.format = ctr_formats_of(session->tool)[0];
     options->interval = session->tool->default_interval;
     for (int option;
          (option = getopt_long(session->argc, session->argv, letters, known, NULL)) != -1;) {

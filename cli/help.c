@@ -33,7 +33,7 @@ bool ctr_help(struct ctr_session *session)
     enum ctr_action action = session->options.action;
     struct ctr_output output;
 
-    ctr_output_open(&output, NULL, STDOUT_FILENO, CTR_OUTPUT_PLAIN, &session->error);
+    ctr_output_open(&output, NULL, STDOUT_FILENO, CTR_OUTPUT_PLAIN, ctr_say, &session->error);
     if (action == CTR_VERSION)
         ctr_buffer_printf(&output.text, "%s (cpctools) %s\n", tool->name, CTR_RELEASE);
     else

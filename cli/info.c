@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "cli/inform.h"
 #include "report/facts.h"
+#include "report/header.h"
 #include "report/json_text.h"
 #include "report/reader.h"
 #include "report/text.h"
@@ -50,7 +51,7 @@ static void add_text(struct ctr_listing *listing, const json_t *header, const js
     add_fact(&listing->table, "length",
              ctr_pool_printf(pool, "%.3f s, %zu lines%s", ctr_seconds(ending->time), ending->lines,
                              ending->is_cut_off ? "; it was cut off" : ""));
-    if (listing->session->tool->companion)
+    if (!ctr_has_rows(&listing->session->run))
         add_summary(listing, json_array_get(records, 0));
     if (ending->status >= 0)
         add_fact(&listing->table, "exit status", ctr_pool_printf(pool, "%d", ending->status));
@@ -61,17 +62,15 @@ static void add_text(struct ctr_listing *listing, const json_t *header, const js
 static void add_json(struct ctr_listing *listing, json_t *header, const json_t *records,
                      const struct ctr_ending *ending)
 {
-    json_t *record;
+    json_t *record, *end = ctr_end_record(ending->status);
     size_t index;
 
     ctr_listing_add(listing, json_incref(header), "");
     json_array_foreach (records, index, record)
         ctr_listing_add(listing, json_incref(record), "");
-    ctr_listing_add(listing,
-                    json_pack("{ss so sf sb}", "type", "end", "status",
-                              ending->status < 0 ? json_null() : json_integer(ending->status),
-                              "time", ctr_seconds(ending->time), "cut_off", ending->is_cut_off),
-                    "");
+    json_object_update_new(end, json_pack("{sf sb}", "time", ctr_seconds(ending->time), "cut_off",
+                                          ending->is_cut_off));
+    ctr_listing_add(listing, end, "");
 }
 
 bool ctr_describe_recording(struct ctr_session *session)
@@ -81,7 +80,7 @@ bool ctr_describe_recording(struct ctr_session *session)
     struct ctr_listing listing;
     struct ctr_ending ending;
     const struct ctr_visitor visitor = {
-        .context = records, .record = session->tool->companion ? keep_summary : keep_record};
+        .context = records, .record = ctr_has_rows(&session->run) ? keep_record : keep_summary};
     bool is_well = reader && ctr_reader_read(reader, &visitor, &ending, &session->error) &&
                    ctr_listing_open(&listing, session);
 

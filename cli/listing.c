@@ -13,11 +13,11 @@ bool ctr_listing_open(struct ctr_listing *listing, struct ctr_session *session)
 
     *listing = (struct ctr_listing){.session = session,
                                     .is_json = destination->format == &ctr_json_format};
-    if (!listing->is_json && destination->format != &ctr_text_format)
+    if (!listing->is_json && !ctr_format_is_text(destination->format))
         return ctr_misuse(&session->error,
                           "this is no report of counts; use --format text or json");
     return ctr_output_open(&listing->output, destination->path, STDOUT_FILENO, CTR_OUTPUT_PLAIN,
-                           &session->error);
+                           ctr_say, &session->error);
 }
 
 static void add_cells(struct ctr_table *table, const json_t *record, const char *keys)

@@ -102,14 +102,6 @@ static bool take_display_option(struct ctr_display *display, int option, const c
     }
 }
 
-static const struct ctr_format *format_named(struct ctr_session *session, const char *name)
-{
-    const struct ctr_companion *companion = session->tool->companion;
-
-    return companion ? ctr_format_among(companion->formats, name, &session->error)
-                     : ctr_format_named(name, &session->error);
-}
-
 /* A request for help is answered, whatever follows it. */
 static void take_action(struct ctr_options *options, enum ctr_action action)
 {
@@ -123,7 +115,8 @@ bool ctr_option_take(struct ctr_session *session, int option, const char *value)
 
     switch (option) {
     case CTR_OPT_FORMAT:
-        options->destination.format = format_named(session, value);
+        options->destination.format =
+            ctr_format_among(ctr_formats_of(session->tool), value, &session->error);
         return options->destination.format;
     case CTR_OPT_OUTPUT:
         options->destination.path = value;

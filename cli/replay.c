@@ -56,21 +56,32 @@ static void pass_record(void *context, json_t *record)
     ctr_report_record(((struct replay *)context)->session->report, json_incref(record));
 }
 
+static bool can_read(const struct ctr_tool *tool, const struct ctr_run *run)
+{
+    if (ctr_has_rows(run))
+        return !tool->reads;
+    for (const char *const *name = tool->reads; name && *name; name++)
+        if (strcmp(*name, run->read_by ? run->read_by : run->tool) == 0)
+            return true;
+    return false;
+}
+
 struct ctr_reader *ctr_session_open_recording(struct ctr_session *session)
 {
     const struct ctr_run *run = &session->run;
     const char *path = session->options.input;
     struct ctr_reader *reader = ctr_reader_open(path, &session->run, &session->error);
-    const char *companion = reader ? ctr_json_text(run->facts, "read_by", NULL) : NULL;
 
-    if (!reader ||
-        (companion ? strcmp(companion, session->tool->name) == 0 : !session->tool->companion))
+    if (!reader || can_read(session->tool, run))
         return reader;
-    ctr_error_set(&session->error, EINVAL, false, "%s was recorded by %.50s; read it with %.50s",
-                  path, run->tool,
-                  companion                           ? companion
-                  : run->layout == CTR_LAYOUT_REGIONS ? "cputrack"
-                                                      : run->tool);
+    ctr_error_set(&session->error, EINVAL, false, "%s was recorded by %.50s", path, run->tool);
+    if (ctr_has_rows(run))
+        ctr_error_append(&session->error, "; read it with %.50s",
+                         run->layout == CTR_LAYOUT_REGIONS ? "cputrack" : run->tool);
+    else if (run->read_by)
+        ctr_error_append(&session->error, "; read it with %.50s", run->read_by);
+    else
+        ctr_error_append(&session->error, ", and holds nothing that %s reads", session->tool->name);
     ctr_reader_close(reader);
     return NULL;
 }

@@ -5,6 +5,5 @@
 /* Opens the options' input into the session's run, or says which tool reads it. */
 struct ctr_reader *ctr_session_open_recording(struct ctr_session *session);
 
-/* Each monitor takes a recording of any monitor; a companion takes its own. */
 bool ctr_replay(struct ctr_session *session);
 bool ctr_describe_recording(struct ctr_session *session);

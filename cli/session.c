@@ -35,13 +35,12 @@ static void describe_live_run(struct ctr_session *session)
 
     run->tool = session->tool->name;
     run->display = session->options.display;
-    if (!run->is_of_tasks &&
+    if (ctr_has_rows(run) && !run->is_of_tasks &&
         (ctr_session_shows_facts(session) || run->display.by || run->display.bins))
         run->topology = *ctr_topology(session->machine);
     if (ctr_session_shows_facts(session))
         run->facts = ctr_facts_of_run(session);
-    if (run->facts && session->tool->companion)
-        json_object_set_new(run->facts, "read_by", json_string(run->tool));
+    run->read_by = ctr_has_rows(run) ? NULL : run->tool;
     run->started = ctr_clock(CLOCK_REALTIME);
 }
 
@@ -51,8 +50,9 @@ bool ctr_session_open_report(struct ctr_session *session)
 
     if (!session->run.facts)
         describe_live_run(session);
-    if (session->tool->companion && destination.format == &ctr_text_format)
-        destination.format = session->tool->companion->text_format;
+    destination.format_options = session->tool->format_options;
+    destination.note = ctr_say;
+    destination.note_fd = STDERR_FILENO;
     if (session->options.watches)
         destination.format = &ctr_watch_format;
     session->report = ctr_report_open(&session->run, &destination, &session->error);

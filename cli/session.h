@@ -28,14 +28,9 @@ struct ctr_synonym {
     {'o', CTR_OPT_ROW_LIMIT}, {'O', CTR_OPT_RECORD}, {'I', CTR_OPT_REPLAY}
 /* clang-format on */
 
-/*
- * A companion reports records, not rows of counts, so it brings its own formats, and no other tool
- * reads its recordings. Its help is printed as it stands. --info shows its "summary" record.
- */
+/* Its help is printed as it stands. */
 struct ctr_companion {
-    const enum ctr_option *shared_options;   /* the long ones that it takes; ends with 0 */
-    const struct ctr_format *const *formats; /* for --format; ends with NULL */
-    const struct ctr_format *text_format;    /* stands in for ctr_text_format in its reports */
+    const enum ctr_option *shared_options; /* the long ones that it takes; ends with 0 */
     bool (*check_options)(struct ctr_session *session); /* once all are parsed; or NULL */
 };
 
@@ -49,6 +44,10 @@ struct ctr_tool {
     const int *live_options;  /* its own that a replay cannot honour, ending with 0; or NULL */
     const int *list_options;  /* its own that add a value each time, ending with 0; or NULL */
     const int *rival_options; /* its own of which only one can hold, ending with 0; or NULL */
+    const struct ctr_format *const *formats; /* the default first; NULL for ctr_row_formats */
+    const void *format_options;
+    /* The tools whose records it replays, ending with NULL; NULL for any tool's rows of counts. */
+    const char *const *reads;
     unsigned features;
     int64_t default_interval;
     bool (*take_option)(struct ctr_session *session, int option, const char *value);
@@ -79,6 +78,11 @@ struct ctr_session {
     bool awaits_command; /* the run has begun only when a later command has */
     bool lacks_command;  /* the error is that no program has the command's name */
 };
+
+static inline const struct ctr_format *const *ctr_formats_of(const struct ctr_tool *tool)
+{
+    return tool->formats ? tool->formats : ctr_row_formats;
+}
 
 int ctr_main(const struct ctr_tool *tool, int argc, char **argv);
 /* Opens the machine and the catalog that the options name. */

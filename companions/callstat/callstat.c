@@ -127,7 +127,7 @@ static bool check_options(struct ctr_session *session)
         return ctr_misuse(error, "--info shows no calls; leave out -T and -m, or use --replay");
     if (request.buffer_mib && !request.traces && !request.stack_depth)
         return ctr_misuse(error, "only --trace and --stacks use a buffer; leave out --buffer-size");
-    if (request.top && options->destination.format != &ctr_text_format &&
+    if (request.top && options->destination.format != &text_format &&
         (options->input || options->destination.recording))
         return ctr_misuse(error, "a recording's JSON holds every call; leave out -T");
     if (options->action == CTR_MEASURE && !options->command && !options->pid)
@@ -156,8 +156,6 @@ static const struct ctr_companion companion = {
     .shared_options =
         (const enum ctr_option[]){CTR_OPT_FORMAT, CTR_OPT_OUTPUT, CTR_OPT_RECORD, CTR_OPT_REPLAY,
                                   CTR_OPT_INFO, CTR_OPT_PID, CTR_OPT_HELP, CTR_OPT_VERSION, 0},
-    .formats = (const struct ctr_format *const[]){&ctr_text_format, &ctr_json_format, NULL},
-    .text_format = &text_format,
     .check_options = check_options,
 };
 
@@ -172,6 +170,9 @@ int main(int argc, char **argv)
                 {'p', CTR_OPT_PID}, {'o', CTR_OPT_OUTPUT}, {'h', CTR_OPT_HELP}, {0}},
         .long_options = long_options,
         .list_options = (const int[]){'u', 'l', 0},
+        .formats = (const struct ctr_format *const[]){&text_format, &ctr_json_format, NULL},
+        .format_options = &request,
+        .reads = (const char *const[]){"callstat", NULL},
         .features = CTR_TAKES_COMMAND | CTR_TAKES_PACE,
         .take_option = take_option,
         .measure = measure_calls,

@@ -103,7 +103,7 @@ static bool attend(void *context, pid_t child, bool *has_ended)
 /* The text report applies -T itself, so that its totals and any recording stay whole. */
 static uint64_t row_limit(const struct measurement *self)
 {
-    return self->session->options.destination.format == &ctr_text_format ? 0 : request.top;
+    return ctr_format_is_text(self->session->options.destination.format) ? 0 : request.top;
 }
 
 static bool tick(void *context, enum ctr_tick kind, int64_t now)
@@ -290,9 +290,6 @@ bool measure_calls(struct ctr_session *session)
         .stacks = {cache, &self.names},
         .trace = {session, &self.names},
     };
-
-    session->run.layout = CTR_LAYOUT_TASKS;
-    session->run.is_of_tasks = true;
 
     struct ctr_sampler sampler = {.self = &self,
                                   .attend_at = &self.read_at,

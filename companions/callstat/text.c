@@ -17,12 +17,13 @@ enum {
 };
 
 struct text {
+    const struct request *options;
     json_t *calls, *stacks; /* that wait for the end of their interval, or of the run */
     bool has_traced;
 };
 
 struct columns {
-    bool has_time, has_errors, has_object;
+    bool has_time, has_errors, has_object, in_milliseconds;
 };
 
 static int64_t integer(const json_t *record, const char *key)
@@ -96,10 +97,10 @@ static void add_trace(struct ctr_buffer *out, const json_t *record)
     ctr_buffer_add(out, "\n");
 }
 
-static void add_time(struct ctr_buffer *out, double seconds)
+static void add_time(struct ctr_buffer *out, struct columns columns, double seconds)
 {
-    ctr_buffer_add_fixed(out, seconds * (request.in_milliseconds ? 1e3 : 1e6),
-                         request.in_milliseconds ? 3 : 1);
+    ctr_buffer_add_fixed(out, seconds * (columns.in_milliseconds ? 1e3 : 1e6),
+                         columns.in_milliseconds ? 3 : 1);
 }
 
 /* Negative seconds are missing. */
@@ -107,7 +108,7 @@ static void add_figures(struct ctr_table *table, struct columns columns, double 
                         uint64_t calls, uint64_t errors)
 {
     if (columns.has_time && seconds >= 0) {
-        add_time(&table->text, seconds);
+        add_time(&table->text, columns, seconds);
         ctr_table_cell(table, 0);
     } else if (columns.has_time) {
         ctr_table_word(table, "-", 0);
@@ -143,7 +144,7 @@ static void add_call(struct ctr_table *table, struct columns columns, const json
     }
     if (seconds_at(call, "seconds_with_probes") >= 0) {
         ctr_buffer_printf(&table->text, "%sat most ", before);
-        add_time(&table->text, seconds_at(call, "seconds_with_probes"));
+        add_time(&table->text, columns, seconds_at(call, "seconds_with_probes"));
         ctr_buffer_add(&table->text, " with probes");
         before = ", ";
     }
@@ -167,7 +168,7 @@ static void add_heading(struct ctr_table *table, struct columns columns, enum ki
 {
     ctr_table_word(table, kind_names[kind], -NAME_WIDTH);
     if (columns.has_time)
-        ctr_table_word(table, request.in_milliseconds ? "msec" : "usec", 12);
+        ctr_table_word(table, columns.in_milliseconds ? "msec" : "usec", 12);
     ctr_table_word(table, "calls", 9);
     if (columns.has_errors)
         ctr_table_word(table, "errors", 7);
@@ -219,10 +220,11 @@ static void add_histogram(struct ctr_buffer *out, const json_t *call)
 }
 
 /* The totals cover the rows that -T hides too. */
-static void add_table(struct ctr_buffer *out, const json_t *calls, enum kind kind)
+static void add_table(struct ctr_buffer *out, const struct request *options, const json_t *calls,
+                      enum kind kind)
 {
     const struct columns columns = {has(json_array_get(calls, 0), "seconds"), kind == KIND_SYSCALL,
-                                    kind == KIND_FUNCTION};
+                                    kind == KIND_FUNCTION, options->in_milliseconds};
     struct ctr_table table = {0};
     uint64_t total = 0, errors = 0;
     double seconds = -1;
@@ -231,7 +233,7 @@ static void add_table(struct ctr_buffer *out, const json_t *calls, enum kind kin
 
     add_heading(&table, columns, kind);
     json_array_foreach (calls, index, call) {
-        if (!request.top || index < request.top)
+        if (!options->top || index < options->top)
             add_call(&table, columns, call);
         total += (uint64_t)integer(call, "calls");
         errors += (uint64_t)integer(call, "errors");
@@ -249,11 +251,11 @@ static void add_table(struct ctr_buffer *out, const json_t *calls, enum kind kin
     ctr_table_write(&table, out);
     ctr_table_free(&table);
     json_array_foreach (calls, index, call)
-        if (has(call, "histogram") && (!request.top || index < request.top))
+        if (has(call, "histogram") && (!options->top || index < options->top))
             add_histogram(out, call);
 }
 
-static void add_tables(struct ctr_buffer *out, const json_t *calls)
+static void add_tables(struct ctr_buffer *out, const struct request *options, const json_t *calls)
 {
     size_t start = out->length, index;
     json_t *call;
@@ -266,7 +268,7 @@ static void add_tables(struct ctr_buffer *out, const json_t *calls)
                 json_array_append(chosen, call);
         if (json_array_size(chosen)) {
             ctr_buffer_add(out, out->length > start ? "\n" : "");
-            add_table(out, chosen, (enum kind)kind);
+            add_table(out, options, chosen, (enum kind)kind);
         }
         json_decref(chosen);
     }
@@ -294,9 +296,9 @@ static void add_summary(struct text *text, struct ctr_buffer *out, const json_t 
     size_t index;
 
     ctr_buffer_add(out, text->has_traced ? "\n" : "");
-    add_tables(out, text->calls);
+    add_tables(out, text->options, text->calls);
     json_array_foreach (text->stacks, index, stack)
-        if (!request.top || index < request.top)
+        if (!text->options->top || index < text->options->top)
             add_stack(out, stack);
     if (integer(summary, "lost"))
         ctr_buffer_printf(out, "# incomplete: %" PRId64 " lost\n", integer(summary, "lost"));
@@ -318,7 +320,7 @@ static void take_record(struct ctr_sink *sink, json_t *record)
         json_array_append(text->stacks, record);
     } else if (is(record, "type", "interval")) {
         ctr_buffer_printf(out, "# at %.3f s\n", ctr_json_number(record, "time", 0));
-        add_tables(out, text->calls);
+        add_tables(out, text->options, text->calls);
         ctr_buffer_add(out, "\n");
         json_array_clear(text->calls);
         text->has_traced = false;
@@ -334,13 +336,7 @@ static void begin(struct ctr_sink *sink)
 {
     struct text *text = sink->state = CTR_NEW(&sink->pool, struct text, 1);
 
-    *text = (struct text){json_array(), json_array()};
-}
-
-static void ignore_rows(struct ctr_sink *sink, ctr_rows rows)
-{
-    (void)sink;
-    (void)rows;
+    *text = (struct text){sink->options, json_array(), json_array()};
 }
 
 static void end(struct ctr_sink *sink, int status)
@@ -358,7 +354,6 @@ static void end(struct ctr_sink *sink, int status)
 const struct ctr_format text_format = {
     .name = "text",
     .begin = begin,
-    .rows = ignore_rows,
     .record = take_record,
     .end = end,
 };

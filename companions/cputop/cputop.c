@@ -143,7 +143,7 @@ static bool check_all_are_heeded(const struct ctr_options *options, struct ctr_e
 {
     const struct ctr_destination *destination = &options->destination;
     const char *graph = request.shows_graph ? "-g or --call-graph" : NULL;
-    bool is_text = destination->format == &ctr_text_format;
+    bool is_text = destination->format == &text_format;
 
     if (request.symbols && destination->recording)
         return ctr_misuse(error, "--symbols only lists; leave out --record");
@@ -211,9 +211,6 @@ static const struct ctr_companion companion = {
                                   CTR_OPT_INFO, CTR_OPT_CPUS, CTR_OPT_PID, CTR_OPT_LIST,
                                   CTR_OPT_DOCTOR, CTR_OPT_DRY_RUN, CTR_OPT_EVENT_DIR, CTR_OPT_HELP,
                                   CTR_OPT_VERSION, 0},
-    .formats = (const struct ctr_format *const[]){&ctr_text_format, &ctr_json_format,
-                                                  &folded_format, &flame_format, NULL},
-    .text_format = &text_format,
     .check_options = check_options,
 };
 
@@ -241,6 +238,10 @@ int main(int argc, char **argv)
         .long_options = long_options,
         .live_options =
             (const int[]){'F', OPT_PERIOD, 'd', OPT_STACK_SIZE, OPT_INTERVAL, OPT_HALF_LIFE, 0},
+        .formats = (const struct ctr_format *const[]){&text_format, &ctr_json_format,
+                                                      &folded_format, &flame_format, NULL},
+        .format_options = &request,
+        .reads = (const char *const[]){"cputop", NULL},
         .features = CTR_TAKES_COMMAND,
         .default_interval = CTR_SECOND,
         .take_option = take_option,

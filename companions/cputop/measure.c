@@ -277,7 +277,7 @@ static void choose_detail(struct measurement *self)
 {
     const struct ctr_destination *destination = &self->session->options.destination;
     struct profile *profile = &self->collector.profile;
-    bool is_text = destination->format == &ctr_text_format;
+    bool is_text = ctr_format_is_text(destination->format);
 
     self->wants_view = is_text && !destination->path && !request.wants_report &&
                        !request.annotated && live_is_possible(destination->fd);
@@ -355,8 +355,6 @@ bool measure_profile(struct ctr_session *session)
                                .samplers = {.session = session, .sampled = &self.sampled}};
     ctr_cpus cpus;
 
-    session->run.layout = CTR_LAYOUT_TASKS;
-    session->run.is_of_tasks = true;
     if (!ctr_chosen_cpus(session, &cpus) || !event_choose(session, &self.sampled))
         return false;
     if (session->options.is_dry_run)

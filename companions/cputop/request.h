@@ -19,5 +19,4 @@ struct request {
     const char *symbols;   /* a file whose symbols to list, or NULL */
 };
 
-/* Formats are given nothing but the run, so there is one for the process. */
 extern struct request request;

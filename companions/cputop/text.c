@@ -14,16 +14,17 @@ bool text_report_has_failed(void)
 
 static void begin(struct ctr_sink *sink)
 {
+    const struct request *options = sink->options;
     static const unsigned needs[SORT_KEYS] = {[BY_SYMBOL] = KEEPS_CALLERS,
                                               [BY_OBJECT] = KEEPS_CALLERS,
                                               [BY_COMMAND] = KEEPS_COMMANDS,
                                               [BY_THREAD] = KEEPS_COMMANDS | KEEPS_THREADS,
                                               [BY_CPU] = KEEPS_CPUS};
-    unsigned detail = request.shows_graph ? KEEPS_CALLERS : 0;
+    unsigned detail = options->shows_graph ? KEEPS_CALLERS : 0;
 
     for (enum sort_key key = 0; key < SORT_KEYS; key++)
-        detail |= request.keys >> key & 1 ? needs[key] : 0;
-    gather_begin(sink, request.annotated ? 0 : detail);
+        detail |= options->keys >> key & 1 ? needs[key] : 0;
+    gather_begin(sink, options->annotated ? 0 : detail);
 }
 
 static void end_line(void *context)
@@ -36,20 +37,21 @@ static void end_line(void *context)
 
 static void add_table(struct ctr_sink *sink)
 {
+    const struct request *options = sink->options;
     struct ctr_buffer *text = &sink->output.text;
     struct ranking ranking;
 
-    ranking_make(&ranking, gathered(sink), request.keys, request.filter);
+    ranking_make(&ranking, gathered(sink), options->keys, options->filter);
     ranking_add_line(&ranking, NULL, true, text);
     end_line(sink);
-    for (size_t i = 0; i < ranking.entries.count && (!request.top || i < request.top); i++) {
+    for (size_t i = 0; i < ranking.entries.count && (!options->top || i < options->top); i++) {
         const struct entry *entry = ranking.entries.items[i];
 
         ranking_add_line(&ranking, entry, true, text);
         end_line(sink);
-        if (request.shows_graph && gathered(sink)->has_chains &&
-            100 * entry->self >= request.graph.min_percent * ranking.whole) {
-            call_graph_add(&ranking, entry, &request.graph,
+        if (options->shows_graph && gathered(sink)->has_chains &&
+            100 * entry->self >= options->graph.min_percent * ranking.whole) {
+            call_graph_add(&ranking, entry, &options->graph,
                            (struct line_sink){text, end_line, sink});
             end_line(sink);
         }
@@ -59,21 +61,22 @@ static void add_table(struct ctr_sink *sink)
 
 static void end(struct ctr_sink *sink, int status)
 {
+    const struct request *options = sink->options;
     const struct profile *profile = gathered(sink);
     struct ctr_buffer *text = &sink->output.text;
     struct ctr_error error;
 
     (void)status;
     /* With no summary, sampling never began. */
-    if ((profile->seconds > 0 || profile->samples) && !request.has_seen_enough) {
+    if ((profile->seconds > 0 || profile->samples) && !options->has_seen_enough) {
         ctr_buffer_add(text, "# ");
         add_profile_summary(profile, event_of(sink->run), text);
         ctr_buffer_add(text, "\n");
-        if (request.shows_graph && !profile->has_chains)
+        if (options->shows_graph && !profile->has_chains)
             ctr_buffer_add(text, "# no call graphs, as this was recorded with --stack-size 0\n");
-        if (!request.annotated) {
+        if (!options->annotated) {
             add_table(sink);
-        } else if (!annotation_add(profile, request.annotated, text, &error)) {
+        } else if (!annotation_add(profile, options->annotated, text, &error)) {
             ctr_say("%s", error.message);
             has_failed = true;
         }
@@ -96,7 +99,6 @@ static void step_aside(struct ctr_sink *sink)
 const struct ctr_format text_format = {
     .name = "text",
     .begin = begin,
-    .rows = gather_no_rows,
     .record = gather_record,
     .redraw = redraw,
     .step_aside = step_aside,

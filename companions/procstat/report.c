@@ -17,14 +17,8 @@ static void add_run(struct report *report, int argc, char **argv)
                           .facts = json_pack("{ss ss so}", "version", CTR_RELEASE, "command",
                                              report->options->command->name, "argv",
                                              ctr_json_strings((const char **)argv, (size_t)argc))};
-    json_t *header = ctr_header_write(&run);
 
-    /* These describe counters. */
-    json_object_del(header, "topology");
-    json_object_del(header, "layout");
-    json_object_del(header, "display");
-    json_object_del(header, "sets");
-    ctr_buffer_add_json_line(&report->output.text, header);
+    ctr_buffer_add_json_line(&report->output.text, ctr_header_write(&run));
     json_decref(run.facts);
 }
 
@@ -34,7 +28,7 @@ bool report_open(struct report *report, const struct options *options, int argc,
     *report = (struct report){.options = options};
     /* Arguments and environments hold secrets. */
     if (!ctr_output_open(&report->output, options->answer ? NULL : options->output, STDOUT_FILENO,
-                         CTR_OUTPUT_PRIVATE, error))
+                         CTR_OUTPUT_PRIVATE, ctr_say, error))
         return false;
     ctr_output_hold(&report->output, true); /* until there is a process to report */
     if (options->answer)
@@ -52,8 +46,7 @@ bool report_flush(struct report *report)
 bool report_close(struct report *report, int status, struct ctr_error *error)
 {
     if (report->options->is_json && !report->options->answer)
-        ctr_buffer_add_json_line(&report->output.text,
-                                 json_pack("{ss si}", "type", "end", "status", status));
+        ctr_buffer_add_json_line(&report->output.text, ctr_end_record(status));
     return ctr_output_close(&report->output, error);
 }
 

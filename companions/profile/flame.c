@@ -78,7 +78,6 @@ const struct ctr_format flame_format = {
     .shows_facts = true,
     .keeps_quiet = true,
     .begin = begin,
-    .rows = gather_no_rows,
     .record = gather_record,
     .end = end,
 };

@@ -47,7 +47,6 @@ const struct ctr_format folded_format = {
     .name = "folded",
     .keeps_quiet = true,
     .begin = begin,
-    .rows = gather_no_rows,
     .record = gather_record,
     .end = end,
 };

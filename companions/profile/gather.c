@@ -15,12 +15,6 @@ void gather_record(struct ctr_sink *sink, json_t *record)
     records_read(sink->state, record);
 }
 
-void gather_no_rows(struct ctr_sink *sink, ctr_rows rows)
-{
-    (void)sink;
-    (void)rows;
-}
-
 struct profile *gathered(const struct ctr_sink *sink)
 {
     return &((struct record_reader *)sink->state)->profile;

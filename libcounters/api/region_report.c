@@ -111,9 +111,10 @@ static void time_totals(struct request *request)
 static bool write_report(void *context, struct ctr_error *error)
 {
     struct request *request = context;
-    struct ctr_destination destination = {.format = ctr_format_named(request->format, error),
-                                          .path = request->path,
-                                          .fd = STDERR_FILENO};
+    struct ctr_destination destination = {
+        .format = ctr_format_among(ctr_row_formats, request->format, error),
+        .path = request->path,
+        .fd = STDERR_FILENO};
     int64_t time = ctr_now() - request->regions->setup.session.start;
 
     if (!destination.format)

@@ -86,7 +86,7 @@ bool ctr_setup_open_catalog(struct ctr_setup *setup, const char *event_dir)
     session->argc = 1;
     session->argv = &program_invocation_name;
     session->options.destination.format = &ctr_text_format;
-    session->run.is_embedded = session->run.is_of_tasks = true;
+    session->run.is_of_tasks = true;
     if (event_dir)
         CTR_APPEND(&session->pool, session->options.event_dirs) = event_dir;
     return ctr_session_open_machine(session);

@@ -7,6 +7,7 @@
 struct ctr_sink {
     const struct ctr_format *format;
     const struct ctr_run *run;
+    const void *options; /* from the destination, of a type that the format chooses */
     struct ctr_output output;
     struct ctr_pool pool;
     void *state; /* the format's own */
@@ -21,7 +22,7 @@ struct ctr_format {
     bool keeps_quiet; /* it is for programs, so nothing else may go to its stream */
     enum ctr_output_style style;
 
-    /* Any but begin and rows may be NULL. */
+    /* Any may be NULL, but a format for rows of counts needs rows. */
     bool (*check)(const struct ctr_run *run, struct ctr_error *error);
     void (*begin)(struct ctr_sink *sink);
     void (*rows)(struct ctr_sink *sink, ctr_rows rows);
@@ -33,5 +34,11 @@ struct ctr_format {
     void (*end)(struct ctr_sink *sink, int status);
 };
 
+static inline bool ctr_format_is_text(const struct ctr_format *format)
+{
+    return strcmp(format->name, "text") == 0;
+}
+
+/* JSON serves any run; the others show rows of counts. */
 extern const struct ctr_format ctr_text_format, ctr_json_format, ctr_csv_format,
     ctr_prometheus_format, ctr_html_format, ctr_watch_format;

@@ -150,15 +150,11 @@ static json_t *write_set(const struct ctr_set *set, const json_t *recorded)
                      "events", events, "metrics", metrics);
 }
 
-json_t *ctr_header_write(const struct ctr_run *run)
+/* Readers of schema 1 need these keys in any recording that they replay, even one with no rows. */
+static void write_row_description(json_t *header, const struct ctr_run *run)
 {
-    time_t seconds = (time_t)(run->started / CTR_SECOND);
     json_t *sets = json_array(), *places = json_array();
-    char started[32] = "";
-    struct tm date;
 
-    if (gmtime_r(&seconds, &date))
-        strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", &date);
     for (size_t i = 0; i < run->sets.count; i++)
         json_array_append_new(
             sets,
@@ -167,20 +163,46 @@ json_t *ctr_header_write(const struct ctr_run *run)
         json_array_append_new(places, json_pack("{si si si si so}", "cpu", place->cpu, "core",
                                                 place->core, "socket", place->socket, "node",
                                                 place->node, "kind", ctr_json_string(place->kind)));
+    json_object_set_new(header, "topology", places);
+    json_object_set_new(header, "layout",
+                        json_string(ctr_has_rows(run) ? ctr_layout_names[run->layout] : "tasks"));
+    json_object_set_new(
+        header, "display",
+        write_fields(json_object(), &run->display, display_fields, CTR_LENGTH(display_fields)));
+    json_object_set_new(header, "notes", ctr_json_strings(run->notes.items, run->notes.count));
+    json_object_set_new(header, "sets", sets);
+    write_fields(header, run, run_fields, CTR_LENGTH(run_fields));
+    if (!ctr_has_rows(run))
+        json_object_set_new(header, "tasks", json_true());
+}
+
+json_t *ctr_header_write(const struct ctr_run *run)
+{
+    time_t seconds = (time_t)(run->started / CTR_SECOND);
+    char started[32] = "";
+    struct tm date;
+
+    if (gmtime_r(&seconds, &date))
+        strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", &date);
 
     json_t *header =
         json_pack("{ss si ss ss si}", "type", "run", "schema", CTR_SCHEMA, "tool", run->tool,
                   "started", started, "started_ns", (int)(run->started % CTR_SECOND));
     if (run->facts)
         json_object_update_missing(header, run->facts);
-    json_object_set_new(header, "topology", places);
-    json_object_set_new(header, "layout", json_string(ctr_layout_names[run->layout]));
-    json_object_set_new(
-        header, "display",
-        write_fields(json_object(), &run->display, display_fields, CTR_LENGTH(display_fields)));
-    json_object_set_new(header, "notes", ctr_json_strings(run->notes.items, run->notes.count));
-    json_object_set_new(header, "sets", sets);
-    return write_fields(header, run, run_fields, CTR_LENGTH(run_fields));
+    if (run->read_by)
+        json_object_set_new(header, "read_by", json_string(run->read_by));
+    if (run->read_by || ctr_has_rows(run))
+        write_row_description(header, run);
+    else
+        json_object_set_new(header, "notes", ctr_json_strings(run->notes.items, run->notes.count));
+    return header;
+}
+
+json_t *ctr_end_record(int status)
+{
+    return json_pack("{ss so}", "type", "end", "status",
+                     status < 0 ? json_null() : json_integer(status));
 }
 
 static bool read_event(struct ctr_pool *pool, const json_t *object, struct ctr_set *set)
@@ -286,7 +308,10 @@ bool ctr_header_read(struct ctr_pool *pool, json_t *header, struct ctr_run *run,
     json_t *item;
     size_t index;
 
-    if (layout < 0)
+    run->read_by = ctr_json_text(header, "read_by", NULL);
+    if (run->read_by || (!json_object_get(header, "layout") && !json_object_get(header, "sets")))
+        layout = CTR_LAYOUT_NONE;
+    else if (layout <= CTR_LAYOUT_NONE)
         return damaged("layout", error);
     if (!read_start(header, &run->started))
         return damaged("started", error);
@@ -305,9 +330,7 @@ bool ctr_header_read(struct ctr_pool *pool, json_t *header, struct ctr_run *run,
     json_array_foreach (json_object_get(header, "sets"), index, item)
         if (!read_set(&builder, item, &run->sets))
             return damaged("sets", error);
-    /* A companion may count no events. */
-    if ((!run->sets.count && !json_object_get(header, "read_by")) ||
-        (has_one_table(run) && run->sets.count > 1))
+    if ((!run->sets.count && ctr_has_rows(run)) || (has_one_table(run) && run->sets.count > 1))
         return damaged("sets", error);
     return true;
 }

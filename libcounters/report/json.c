@@ -192,9 +192,7 @@ static void add_record(struct ctr_sink *sink, json_t *record)
 
 static void end(struct ctr_sink *sink, int status)
 {
-    ctr_buffer_add_json_line(&sink->output.text,
-                             json_pack("{ss so}", "type", "end", "status",
-                                       status < 0 ? json_null() : json_integer(status)));
+    ctr_buffer_add_json_line(&sink->output.text, ctr_end_record(status));
 }
 
 const struct ctr_format ctr_json_format = {

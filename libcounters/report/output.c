@@ -76,11 +76,12 @@ static bool claim(struct ctr_output *output, enum ctr_output_style style, struct
 }
 
 bool ctr_output_open(struct ctr_output *output, const char *path, int fd,
-                     enum ctr_output_style style, struct ctr_error *error)
+                     enum ctr_output_style style, ctr_note_fn *note, struct ctr_error *error)
 {
     struct stat status = {0};
 
-    *output = (struct ctr_output){.fd = path ? standard_descriptor(path, style) : fd,
+    *output = (struct ctr_output){.note = note,
+                                  .fd = path ? standard_descriptor(path, style) : fd,
                                   .is_private =
                                       style == CTR_OUTPUT_PRIVATE || style == CTR_OUTPUT_RECORDING};
     if (path && output->fd < 0) {
@@ -119,8 +120,8 @@ static int back_up(const struct ctr_output *output)
     const char *path = real_path(output, resolved);
     int number = 0, failure = ctr_claim_back_up(path, &number);
 
-    if (!failure && number && !output->is_silent)
-        ctr_say("%s held other text, which is now in %s.~%d~", output->path, path, number);
+    if (!failure && number && output->note)
+        output->note("%s held other text, which is now in %s.~%d~", output->path, path, number);
     return failure;
 }
 

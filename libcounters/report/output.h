@@ -6,6 +6,9 @@
 
 #include <sys/types.h>
 
+/* Receives one line for the user, with no newline. */
+typedef CTR_PRINTF(1, 2) void ctr_note_fn(const char *format, ...);
+
 struct ctr_output {
     struct ctr_buffer text; /* not yet written */
     int fd;
@@ -13,7 +16,7 @@ struct ctr_output {
     bool is_replaced; /* each flush is the file's whole new content */
     bool is_pipe, is_private;
     bool never_waits;
-    bool is_silent; /* it says nothing on stderr */
+    ctr_note_fn *note; /* or NULL */
     /* Of a regular file, which stays as it was until the first flush that is not held. */
     bool is_untouched, is_held, needs_backup, needs_mark;
     bool is_claimed, has_name;
@@ -33,7 +36,7 @@ enum ctr_output_style {
 /* With no path, or "-", it takes the descriptor, or stdout. It refuses a file not ours to replace.
  */
 bool ctr_output_open(struct ctr_output *output, const char *path, int fd,
-                     enum ctr_output_style style, struct ctr_error *error);
+                     enum ctr_output_style style, ctr_note_fn *note, struct ctr_error *error);
 /* While it is held, a file's old content stays: text waits, and closing drops it. */
 void ctr_output_hold(struct ctr_output *output, bool holds);
 void ctr_output_never_wait(struct ctr_output *output);

@@ -12,9 +12,9 @@ enum {
     REASON_LIMIT = 64
 };
 
-static const struct ctr_format *const monitor_formats[] = {&ctr_text_format, &ctr_json_format,
-                                                           &ctr_csv_format,  &ctr_prometheus_format,
-                                                           &ctr_html_format, NULL};
+const struct ctr_format *const ctr_row_formats[] = {&ctr_text_format, &ctr_json_format,
+                                                    &ctr_csv_format,  &ctr_prometheus_format,
+                                                    &ctr_html_format, NULL};
 
 struct ctr_report {
     struct ctr_pool pool;
@@ -23,7 +23,8 @@ struct ctr_report {
     struct ctr_view view;
     struct ctr_ledger sums;
     ctr_rows summed;
-    bool shows_sums, is_quiet;
+    bool shows_sums;
+    ctr_note_fn *note; /* or NULL */
     ctr_names reasons; /* those that the user has been told */
 };
 
@@ -39,30 +40,26 @@ const struct ctr_format *ctr_format_among(const struct ctr_format *const *format
     return NULL;
 }
 
-const struct ctr_format *ctr_format_named(const char *name, struct ctr_error *error)
+static bool share_a_file(int fd, int other_fd)
 {
-    return ctr_format_among(monitor_formats, name, error);
-}
+    struct stat one, other;
 
-static bool shares_stderr(int fd)
-{
-    struct stat ours, errors;
-
-    return fstat(fd, &ours) == 0 && fstat(STDERR_FILENO, &errors) == 0 && !S_ISCHR(ours.st_mode) &&
-           ours.st_dev == errors.st_dev && ours.st_ino == errors.st_ino;
+    return fstat(fd, &one) == 0 && fstat(other_fd, &other) == 0 && !S_ISCHR(one.st_mode) &&
+           one.st_dev == other.st_dev && one.st_ino == other.st_ino;
 }
 
 static bool open_sink(struct ctr_sink *sink, const struct ctr_run *run,
-                      const struct ctr_format *format, const char *path, int fd,
-                      enum ctr_output_style style, struct ctr_error *error)
+                      const struct ctr_destination *destination, enum ctr_output_style style,
+                      struct ctr_error *error)
 {
-    if (!ctr_output_open(&sink->output, path, fd, style, error))
+    if (!ctr_output_open(&sink->output, destination->path, destination->fd, style,
+                         destination->note, error))
         return false;
     ctr_output_hold(&sink->output, true);
-    sink->output.is_silent = run->is_embedded;
-    sink->format = format;
+    sink->format = destination->format;
+    sink->options = destination->format_options;
     sink->run = run;
-    return !format->needs_terminal || isatty(sink->output.fd) ||
+    return !sink->format->needs_terminal || isatty(sink->output.fd) ||
            ctr_misuse(error, "--watch needs a terminal; leave it out to write to a file or a pipe");
 }
 
@@ -89,26 +86,28 @@ struct ctr_report *ctr_report_open(const struct ctr_run *run,
                                    struct ctr_error *error)
 {
     const struct ctr_format *format = destination->format;
+    const struct ctr_destination recording = {.format = &ctr_json_format,
+                                              .path = destination->recording,
+                                              .fd = -1,
+                                              .note = destination->note};
     struct ctr_pool pool = {0};
     struct ctr_report *report = CTR_NEW(&pool, struct ctr_report, 1);
 
     report->pool = pool;
     report->run = run;
     report->shows_sums = run->display.accumulates && !format->keeps_quiet;
-    if (!ctr_view_prepare(&report->view, run, error) ||
+    if ((ctr_has_rows(run) && !ctr_view_prepare(&report->view, run, error)) ||
         (format->check && !format->check(run, error)) ||
-        !open_sink(&report->shown, run, format, destination->path, destination->fd, format->style,
-                   error) ||
-        (destination->recording &&
-         !open_sink(&report->recorded, run, &ctr_json_format, destination->recording, -1,
-                    CTR_OUTPUT_RECORDING, error))) {
+        !open_sink(&report->shown, run, destination, format->style, error) ||
+        (recording.path &&
+         !open_sink(&report->recorded, run, &recording, CTR_OUTPUT_RECORDING, error))) {
         release(report, &(struct ctr_error){0});
         return NULL;
     }
-    report->is_quiet =
-        run->is_embedded || (format->keeps_quiet && shares_stderr(report->shown.output.fd));
-    for (size_t i = 0; i < run->notes.count && !report->is_quiet; i++)
-        ctr_say("%s", run->notes.items[i]);
+    if (!format->keeps_quiet || !share_a_file(report->shown.output.fd, destination->note_fd))
+        report->note = destination->note;
+    for (size_t i = 0; i < run->notes.count && report->note; i++)
+        report->note("%s", run->notes.items[i]);
     if (format->begin)
         format->begin(&report->shown);
     if (report->recorded.format)
@@ -143,8 +142,8 @@ static void tell_reason(struct ctr_report *report, const struct ctr_row *row, co
             ctr_buffer_printf(&keys, "%s%s", count > 1 ? ", " : "", set->events.items[i].key);
     }
     if (count)
-        ctr_say("missing %s%s%s: %s", is_partial ? "part of " : "", ctr_buffer_text(&keys),
-                count > 8 ? " and more" : "", reason);
+        report->note("missing %s%s%s: %s", is_partial ? "part of " : "", ctr_buffer_text(&keys),
+                     count > 8 ? " and more" : "", reason);
     CTR_APPEND(&report->pool, report->reasons) = ctr_pool_copy(&report->pool, reason);
     ctr_buffer_free(&keys);
 }
@@ -152,7 +151,7 @@ static void tell_reason(struct ctr_report *report, const struct ctr_row *row, co
 static void show(struct ctr_report *report, ctr_rows rows)
 {
     CTR_EACH (row, rows) {
-        for (size_t i = 0; i < (*row)->width && !report->is_quiet; i++) {
+        for (size_t i = 0; i < (*row)->width && report->note; i++) {
             const struct ctr_count *count = &(*row)->counts[i];
 
             if (count->missing_parts && report->reasons.count < REASON_LIMIT &&
@@ -210,8 +209,8 @@ void ctr_report_record(struct ctr_report *report, json_t *record)
 {
     if (!record)
         ctr_out_of_memory();
-    if (!report->is_quiet && strcmp(ctr_json_text(record, "type", ""), "note") == 0)
-        ctr_say("%s", ctr_json_text(record, "text", ""));
+    if (report->note && strcmp(ctr_json_text(record, "type", ""), "note") == 0)
+        report->note("%s", ctr_json_text(record, "text", ""));
     if (report->recorded.format)
         report->recorded.format->record(&report->recorded, record);
     if (report->shown.format->record)
@@ -249,7 +248,7 @@ void ctr_report_step_aside(struct ctr_report *report)
 
 bool ctr_report_is_quiet(const struct ctr_report *report)
 {
-    return report->is_quiet;
+    return !report->note;
 }
 
 bool ctr_report_has_failed(const struct ctr_report *report)
@@ -273,7 +272,7 @@ bool ctr_report_has_unwritten(const struct ctr_report *report)
 
 bool ctr_report_close(struct ctr_report *report, int status, struct ctr_error *error)
 {
-    if (!report->run->is_of_tasks) {
+    if (ctr_has_rows(report->run) && !report->run->is_of_tasks) {
         ctr_rows sums = ctr_ledger_rows(&report->sums);
 
         if (report->recorded.format)

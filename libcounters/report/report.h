@@ -1,4 +1,7 @@
-/* Takes a run's rows, records them as they are, and shows them through the view in one format. */
+/*
+ * Writes a run in one format, and to its recording. Records go to both as they are. Rows of counts,
+ * if the run has any, are recorded as they are and shown through the view.
+ */
 #pragma once
 
 #include "report/format.h"
@@ -7,11 +10,14 @@ struct ctr_destination {
     const struct ctr_format *format;
     const char *path; /* or NULL, for fd */
     int fd;
-    const char *recording; /* or NULL */
+    const char *recording;      /* or NULL */
+    const void *format_options; /* the format finds them in its sink */
+    ctr_note_fn *note;          /* gets what the user should know of the run; or NULL */
+    int note_fd; /* where notes end up: they are dropped if a format for programs goes there too */
 };
 
-/* One of the monitors' formats; one of a list that ends with NULL. */
-const struct ctr_format *ctr_format_named(const char *name, struct ctr_error *error);
+/* Lists of formats end with NULL. */
+extern const struct ctr_format *const ctr_row_formats[];
 const struct ctr_format *ctr_format_among(const struct ctr_format *const *formats, const char *name,
                                           struct ctr_error *error);
 
@@ -32,7 +38,7 @@ bool ctr_report_flush(struct ctr_report *report, struct ctr_error *error);
 void ctr_report_redraw(struct ctr_report *report);
 /* Leaves the terminal as it was, until the report next draws. */
 void ctr_report_step_aside(struct ctr_report *report);
-/* Whether stderr carries a format for programs, so that nothing may be said there. */
+/* Whether notes are dropped. */
 bool ctr_report_is_quiet(const struct ctr_report *report);
 bool ctr_report_has_failed(const struct ctr_report *report);
 /* From now until the close, what a pipe or a terminal has no room for stays unwritten. */

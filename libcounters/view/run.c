@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <strings.h>
 
-const char *const ctr_layout_names[] = {"cpus",  "tasks", "repeats",   "devices", "bandwidth",
-                                        "traps", "tlb",   "tlb-sizes", "regions"};
+const char *const ctr_layout_names[] = {"",          "cpus",  "tasks", "repeats",   "devices",
+                                        "bandwidth", "traps", "tlb",   "tlb-sizes", "regions"};
 const char *const ctr_by_names[] = {"default", "cpu",  "core",   "socket",
                                     "node",    "kind", "system", "device"};
 

@@ -7,6 +7,7 @@
 #include <jansson.h>
 
 enum ctr_layout {
+    CTR_LAYOUT_NONE,      /* the run has records, and no rows of counts */
     CTR_LAYOUT_CPUS,      /* a line for each CPU */
     CTR_LAYOUT_TASKS,     /* a line for each event in a task's life */
     CTR_LAYOUT_REPEATS,   /* statistics over several runs */
@@ -50,6 +51,7 @@ struct ctr_display {
 
 struct ctr_run {
     const char *tool;
+    const char *read_by; /* of a run with no rows: the tool that replays it, or NULL */
     enum ctr_layout layout;
     ctr_sets sets;
     struct ctr_topology topology; /* where a format or the view needs it */
@@ -62,8 +64,12 @@ struct ctr_run {
     bool is_of_tasks; /* the tool gives its own totals; otherwise they are the ticks' sums */
     bool is_sparse;   /* its one set grows, and a key that is left out counted 0 */
     bool has_rates;
-    bool is_embedded; /* in another program, whose stderr is not ours */
 };
+
+static inline bool ctr_has_rows(const struct ctr_run *run)
+{
+    return run->layout != CTR_LAYOUT_NONE;
+}
 
 static inline const struct ctr_set *ctr_set_of(const struct ctr_run *run, const struct ctr_row *row)
 {

@@ -8,10 +8,11 @@ struct request request;
 
 static void run(bool (*action)(struct ctr_session *), const char *path)
 {
-    static const struct ctr_companion companion = {.text_format = &text_format};
-    static const struct ctr_tool tool = {.name = "callstat", .companion = &companion};
+    const struct ctr_tool tool = {.name = "callstat",
+                                  .format_options = &request,
+                                  .reads = (const char *const[]){"callstat", NULL}};
     struct ctr_session session = {
-        .tool = &tool, .options = {.input = path, .destination = {&ctr_text_format, "/dev/null"}}};
+        .tool = &tool, .options = {.input = path, .destination = {&text_format, "/dev/null"}}};
 
     if (ctr_session_open_machine(&session))
         action(&session);

@@ -15,8 +15,9 @@ static bool list_sampled(struct ctr_session *session)
 static void run(bool (*action)(struct ctr_session *), const char *path,
                 const struct ctr_format *format)
 {
-    static const struct ctr_companion companion = {.text_format = &text_format};
-    static const struct ctr_tool tool = {.name = "cputop", .companion = &companion};
+    const struct ctr_tool tool = {.name = "cputop",
+                                  .format_options = &request,
+                                  .reads = (const char *const[]){"cputop", NULL}};
     struct ctr_session session = {.tool = &tool,
                                   .options = {.input = path, .destination = {format, "/dev/null"}}};
 
@@ -38,11 +39,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     for (size_t i = 0; i < CTR_LENGTH(texts); i++) {
         request = texts[i];
         request.filter = "";
-        run(ctr_replay, path, &ctr_text_format);
+        run(ctr_replay, path, &text_format);
     }
     run(ctr_replay, path, &folded_format);
     run(ctr_replay, path, &flame_format);
-    run(ctr_describe_recording, path, &ctr_text_format);
-    run(list_sampled, path, &ctr_text_format);
+    run(ctr_describe_recording, path, &text_format);
+    run(list_sampled, path, &text_format);
     return 0;
 }
