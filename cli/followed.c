@@ -27,7 +27,7 @@ bool ctr_followed_open(struct ctr_followed *target, struct ctr_session *session)
     ctr_machine_hold(session->machine, target->epoll_fd);
     if (!options->pid)
         return true;
-    target->pidfd = ctr_watch_process(session, options->pid);
+    target->pidfd = ctr_watch_process(session->machine, options->pid, &session->error);
     return target->pidfd >= 0 && ctr_followed_watch(target, target->pidfd, EPOLLIN);
 }
 

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "cli/track/untraced.h"
-#include "count/attach.h"
 
 #include <sched.h>
 #include <sys/syscall.h>
@@ -381,5 +380,5 @@ bool ctr_follower_seize_command(struct ctr_follower *follower)
     ctr_untraced_watch(&follower->tasks);
     return ctr_task_open(&follower->tasks, ctr_tasks_add(&follower->tasks, job->pid, NULL, 0),
                          true) ||
-           ctr_explain_thread_failure(job, 1);
+           ctr_meter_explain_failure(job, 1);
 }

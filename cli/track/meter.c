@@ -9,15 +9,25 @@ enum {
 
 static const char unread[] = "its counters could not be read";
 
+static struct ctr_process_target target_of(const struct ctr_job *job)
+{
+    struct ctr_process_target target = {.pid = job->argv ? 0 : job->pid,
+                                        .plans = job->plans + job->first_set,
+                                        .plan_count = job->end_set - job->first_set};
+
+    CTR_EACH_SET (set, job)
+        if (ctr_job_counts_now(job, set))
+            target.shared_groups += job->plans[set]->groups.count;
+    return target;
+}
+
 static bool open_each_set(struct ctr_job *job, struct ctr_meter *meter,
                           const struct ctr_target *target)
 {
     struct ctr_session *session = job->session;
     struct ctr_target own = *target;
 
-    CTR_EACH_SET (set, job)
-        if (ctr_job_counts_now(job, set))
-            own.shared_groups += job->plans[set]->groups.count;
+    own.shared_groups += target_of(job).shared_groups;
     CTR_EACH_SET (set, job) {
         own.starts_on_exec = target->starts_on_exec && ctr_job_counts_now(job, set);
         meter->counters[set] =
@@ -64,8 +74,7 @@ static bool open_counters(struct ctr_job *job, struct ctr_meter *meter,
     }
 }
 
-bool ctr_meter_open(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target,
-                    int64_t now)
+static void init(const struct ctr_job *job, struct ctr_meter *meter, int64_t now)
 {
     size_t sets = job->session->run.sets.count;
 
@@ -77,7 +86,37 @@ bool ctr_meter_open(struct ctr_job *job, struct ctr_meter *meter, const struct c
                                 .may_run = meter->may_run};
     if (!meter->counters || !meter->spare || !meter->own_switches)
         ctr_out_of_memory();
+}
+
+bool ctr_meter_open(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target,
+                    int64_t now)
+{
+    init(job, meter, now);
     return open_counters(job, meter, target);
+}
+
+bool ctr_meters_attach(struct ctr_job *job, ctr_meters *meters)
+{
+    const struct ctr_process_target target = target_of(job);
+    ctr_counters_list opened = {0};
+    bool is_attached = ctr_process_attach(&job->session->builder, &target, &opened);
+
+    for (size_t i = 0; i < opened.count;) {
+        struct ctr_meter meter = {0};
+
+        init(job, &meter, 0);
+        CTR_EACH_SET (set, job)
+            meter.counters[set] = opened.items[i++];
+        CTR_APPEND(&job->session->pool, *meters) = meter;
+    }
+    return is_attached;
+}
+
+bool ctr_meter_explain_failure(struct ctr_job *job, size_t threads)
+{
+    const struct ctr_process_target target = target_of(job);
+
+    return ctr_explain_thread_failure(&target, threads, &job->session->error);
 }
 
 static void add_counts(const struct ctr_job *job, size_t set, struct ctr_count *sums,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/track/job.h"
-#include "count/counters.h"
+#include "count/process.h"
 #include "count/usage.h"
 
 struct ctr_meter {
@@ -18,14 +18,16 @@ struct ctr_meter {
     bool may_run; /* its thread is not held while counters are opened; set before the open */
 };
 
+typedef CTR_LIST(struct ctr_meter) ctr_meters;
+
 /* False, with the session's error, if the counters could not be opened. It must still be closed. */
 bool ctr_meter_open(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target,
                     int64_t now);
-/* Whether an open failed as the thread had ended. If that was within a group, it is ENODEV. */
-static inline bool ctr_says_thread_ended(const struct ctr_error *error)
-{
-    return error->code == ESRCH || error->code == ENODEV;
-}
+/* A meter on each thread of the job's process, with every set enabled. Close them after a failure
+ * too. */
+bool ctr_meters_attach(struct ctr_job *job, ctr_meters *meters);
+/* Names the cause of a failure to open so many threads, in the session's error. False. */
+bool ctr_meter_explain_failure(struct ctr_job *job, size_t threads);
 /*
  * New counters go on from the old in three steps, of which only the second loses what a running
  * task does meanwhile. If the first fails and the second is taken, later counts are missing.

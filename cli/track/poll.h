@@ -2,7 +2,7 @@
  * count/starvation.h. Most sets need none. */
 #pragma once
 
-#include "count/attach.h"
+#include "cli/track/meter.h"
 
 #include <sched.h>
 

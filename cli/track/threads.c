@@ -1,7 +1,6 @@
 /* A program counted thread by thread: its start, its ticks and its end. */
 #include "cli/track/follower.h"
 #include "cli/track/untraced.h"
-#include "count/attach.h"
 
 #include <sched.h>
 #include <unistd.h>
@@ -108,7 +107,7 @@ static bool finish(void *self, bool is_well, int64_t now)
     if (!is_well || !follower->tasks.lacked_descriptors)
         return true;
     job->session->error.code = EMFILE;
-    return ctr_explain_thread_failure(job, follower->tasks.most);
+    return ctr_meter_explain_failure(job, follower->tasks.most);
 }
 
 bool ctr_count_threads(struct ctr_job *job)

@@ -311,8 +311,9 @@ static bool open_meters(struct whole *whole, struct ctr_sampler *sampler)
     struct ctr_job *job = whole->job;
 
     if (!job->argv) {
-        sampler->end_fd = whole->end_fd = ctr_watch_process(job->session, job->pid);
-        return sampler->end_fd > 0 && ctr_attach(job, &whole->meters);
+        sampler->end_fd = whole->end_fd =
+            ctr_watch_process(job->session->machine, job->pid, &job->session->error);
+        return sampler->end_fd > 0 && ctr_meters_attach(job, &whole->meters);
     }
     sampler->command = &job->command;
     ctr_survivors_watch(&whole->survivors, job->pid);
@@ -323,7 +324,7 @@ static bool open_meters(struct whole *whole, struct ctr_sampler *sampler)
                           &(struct ctr_target){
                               .pid = job->pid, .cpu = -1, .inherits = true, .starts_on_exec = true},
                           0) ||
-           ctr_explain_thread_failure(job, 1);
+           ctr_meter_explain_failure(job, 1);
 }
 
 bool ctr_count_whole(struct ctr_job *job)

@@ -265,7 +265,8 @@ static bool open_target(struct measurement *self)
     if (request.follows_children && wants_probes())
         note(session, "with -f, the probes also slow other processes that run the same code, "
                       "though those are not counted");
-    self->pidfd = options->command ? ctr_watch_process(session, pid) : self->target.pidfd;
+    self->pidfd = options->command ? ctr_pidfd_open(session->machine, pid, &session->error)
+                                   : self->target.pidfd;
     if (self->pidfd < 0 || !kernel_open(&self->kernel, session) || !open_ring(self) ||
         (wants_files() && (!ctr_check_seen(pid, &session->error) ||
                            !arrivals_open(&self->arrivals, &self->kernel, &self->target))))

@@ -1,10 +1,7 @@
 /* What the kernel is asked to write in its rings, and those records taken apart. */
 #pragma once
 
-#include <linux/perf_event.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "count/ring.h"
 
 /* Every record has one: a sample after its address, and any other at its end. */
 struct origin {
@@ -27,33 +24,6 @@ struct sample {
     const uint64_t *registers; /* SYM_PERF_REGISTERS of a 64-bit task's user mode, or NULL */
     const void *stack;
     uint64_t stack_size;
-};
-
-struct mmap_record {
-    struct perf_event_header header;
-    int32_t pid, tid;
-    uint64_t start, length, offset;
-    uint32_t major, minor;
-    uint64_t inode, generation;
-    int32_t protection, flags;
-    char path[];
-};
-
-struct comm_record {
-    struct perf_event_header header;
-    int32_t pid, tid;
-    char name[];
-};
-
-/* A fork or an exit. */
-struct task_record {
-    struct perf_event_header header;
-    int32_t pid, parent_pid, tid, parent_tid;
-};
-
-struct lost_record {
-    struct perf_event_header header;
-    uint64_t event_id, count;
 };
 
 /* Has an event write samples, and maybe the rest of these. */

@@ -14,7 +14,6 @@
 #include "base/clock.h"
 #include "machine/access.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
@@ -22,11 +21,6 @@ enum {
     LONGEST_RECORD = 64 << 10,
     LONGEST_MAPPING = 8 << 10 /* the largest record that is no sample, with some to spare */
 };
-
-static size_t page_size(void)
-{
-    return (size_t)sysconf(_SC_PAGESIZE);
-}
 
 static bool open_ring(struct rings *rings, int cpu)
 {
@@ -44,16 +38,15 @@ static bool open_ring(struct rings *rings, int cpu)
     if (fd < 0)
         return false;
 
-    char *memory = mmap(NULL, page_size() + rings->size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    if (memory == MAP_FAILED) {
+    struct ring ring = {.cpu = cpu, .fd = fd};
+    if (!ctr_ring_map(&ring.buffer, fd, rings->size, false)) {
         int code = errno;
 
         close(fd);
         errno = code;
         return false;
     }
-    CTR_APPEND(&rings->pool, rings->all) =
-        (struct ring){.cpu = cpu, .fd = fd, .page = (void *)memory, .data = memory + page_size()};
+    CTR_APPEND(&rings->pool, rings->all) = ring;
     return true;
 }
 
@@ -84,24 +77,18 @@ bool rings_open(struct rings *rings, const ctr_cpus *cpus, size_t size, struct c
 void rings_close(struct rings *rings)
 {
     CTR_EACH (ring, rings->all) {
-        munmap(ring->page, page_size() + rings->size);
+        ctr_ring_unmap(&ring->buffer);
         close(ring->fd);
     }
     ctr_pool_free(&rings->pool);
     *rings = (struct rings){0};
 }
 
-/* Records are aligned to eight bytes, so no field is split by the ring's end. */
-static const void *field_at(const struct rings *rings, const struct ring *ring, size_t offset)
-{
-    return ring->data + ((ring->tail + offset) & (rings->size - 1));
-}
-
 /* Of the record that starts so far past the tail. */
-static uint64_t time_at(const struct rings *rings, const struct ring *ring, size_t offset)
+static uint64_t time_at(const struct ring *ring, size_t offset)
 {
-    return *(const uint64_t *)field_at(rings, ring,
-                                       offset + record_time_offset(field_at(rings, ring, offset)));
+    return *(const uint64_t *)ctr_ring_at(
+        &ring->buffer, offset + record_time_offset(ctr_ring_at(&ring->buffer, offset)));
 }
 
 static uint64_t newest_time(const struct rings *rings)
@@ -109,24 +96,24 @@ static uint64_t newest_time(const struct rings *rings)
     uint64_t newest = 0;
 
     CTR_EACH (ring, rings->all) {
-        uint64_t length = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE) - ring->tail;
+        uint64_t length = ctr_ring_head(&ring->buffer) - ring->buffer.tail;
 
         for (size_t offset = 0; offset < length;) {
-            uint64_t time = time_at(rings, ring, offset);
+            uint64_t time = time_at(ring, offset);
 
             newest = time > newest ? time : newest;
-            offset += ((const struct perf_event_header *)field_at(rings, ring, offset))->size;
+            offset += ((const struct perf_event_header *)ctr_ring_at(&ring->buffer, offset))->size;
         }
     }
     return newest;
 }
 
 /* Whether the ring has a record from up to the limit. */
-static bool peek(const struct rings *rings, struct ring *ring, uint64_t limit)
+static bool peek(struct ring *ring, uint64_t limit)
 {
-    if (ring->tail >= ring->head)
+    if (ring->buffer.tail >= ring->head)
         return false;
-    ring->time = time_at(rings, ring, 0);
+    ring->time = time_at(ring, 0);
     return ring->time <= limit;
 }
 
@@ -134,22 +121,16 @@ static void take(struct rings *rings, struct ring *ring, record_visitor *visit, 
 {
     static const struct lost_record possible_loss = {
         {.type = PERF_RECORD_LOST, .size = sizeof possible_loss}};
-    const struct perf_event_header *record = field_at(rings, ring, 0);
-    size_t size = record->size, before_end = rings->size - (ring->tail & (rings->size - 1));
+    struct ctr_ring *buffer = &ring->buffer;
+    uint64_t start = buffer->tail;
 
-    if (size > before_end) {
-        memcpy(rings->unwrapped, record, before_end);
-        memcpy((char *)rings->unwrapped + before_end, ring->data, size - before_end);
-        record = rings->unwrapped;
-    }
-    visit(context, record);
+    visit(context, ctr_ring_next(buffer, rings->unwrapped));
 
-    uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_RELAXED);
-    if (head - ring->tail > rings->size - LONGEST_MAPPING)
+    uint64_t head = ctr_ring_head(buffer);
+    if (head - start > buffer->size - LONGEST_MAPPING)
         ring->full_at = head;
-    ring->tail += size;
-    __atomic_store_n(&ring->page->data_tail, ring->tail, __ATOMIC_RELEASE);
-    if (ring->tail == ring->full_at)
+    ctr_ring_release(buffer);
+    if (buffer->tail == ring->full_at)
         visit(context, &possible_loss.header);
 }
 
@@ -173,15 +154,15 @@ void rings_drain(struct rings *rings, record_visitor *visit, void *context)
     size_t count = 0;
 
     CTR_EACH (ring, rings->all) {
-        ring->head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-        if (peek(rings, ring, limit))
+        ring->head = ctr_ring_head(&ring->buffer);
+        if (peek(ring, limit))
             waiting[count++] = ring;
     }
     for (size_t place = count / 2; place-- > 0;)
         sift_down(waiting, count, place);
     while (count) {
         take(rings, waiting[0], visit, context);
-        if (!peek(rings, waiting[0], limit))
+        if (!peek(waiting[0], limit))
             waiting[0] = waiting[--count];
         sift_down(waiting, count, 0);
     }

@@ -7,9 +7,8 @@
 
 struct ring {
     int cpu, fd;
-    struct perf_event_mmap_page *page;
-    const char *data;
-    uint64_t head, tail;
+    struct ctr_ring buffer;
+    uint64_t head;    /* when this drain began */
     uint64_t full_at; /* the head when there was last no room, or 0 */
     uint64_t time;    /* of the record at the tail */
 };

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "count/attach.h"
-#include "count/heirs.h"
 #include "machine/access.h"
 #include "machine/topology.h"
 
@@ -25,11 +24,6 @@ enum {
 
 /* All the rounds together wait for less time than a ring lasts. */
 #define PATIENCE_STEP (8 * CTR_MILLISECOND)
-
-struct attached_thread {
-    pid_t key;
-    int fd; /* one of its events, or -1 if it ended before it had them all */
-};
 
 struct reading {
     uint64_t count, time_enabled, time_running, lost;
@@ -132,74 +126,55 @@ static bool explain(const struct samplers *samplers, int code, size_t threads)
     return false;
 }
 
-/* Whether the process has no threads but these, and those that come to inherit from them. */
-static bool is_every_thread_sampled(struct ctr_session *session, const struct ctr_hash *threads,
-                                    int64_t patience)
+/* A thread's handle points to one of its descriptors. */
+static bool open_thread(struct ctr_attach *attach, struct ctr_attached_thread *thread)
 {
-    struct ctr_pool pool = {0};
-    ctr_pids tids = {0}, creators = {0};
+    struct samplers *samplers = attach->context;
+    int code = open_on(samplers, thread->tid);
 
-    for (uint32_t i = 0; i < threads->count; i++) {
-        const struct attached_thread *thread = ctr_hash_at(threads, i);
+    if (code)
+        return code == ESRCH || explain(samplers, code, attach->threads.count);
 
-        CTR_APPEND(&pool, tids) = thread->key;
-        /* Its time passes only while it runs. */
-        if (patience && read_event(thread->fd).time_enabled)
-            CTR_APPEND(&pool, creators) = thread->key;
-    }
-
-    bool is_proven =
-        ctr_has_only_threads(session->options.pid, tids) ||
-        (patience && ctr_comes_to_have_only_heirs(session->machine, session->options.pid, tids,
-                                                  creators, patience));
-    ctr_pool_free(&pool);
-    return is_proven;
+    int *fd = thread->handle = CTR_NEW(&attach->pool, int, 1);
+    *fd = newest_event(samplers);
+    return true;
 }
 
-static bool open_new_threads(struct samplers *samplers, struct ctr_hash *threads)
+/* A task's event is enabled only while the task runs. */
+static bool has_run(struct ctr_attach *attach, void *fd)
 {
-    struct ctr_job job = {.session = samplers->session, .pid = samplers->session->options.pid};
-    struct ctr_pool pool = {0};
-    ctr_pids listed = ctr_threads_of(&pool, job.pid), opened = {0};
-    int code = 0;
+    (void)attach;
+    return read_event(*(int *)fd).time_enabled;
+}
 
-    for (size_t i = listed.count; i-- > 0 && !code;) {
-        if (ctr_hash_find(threads, &listed.items[i]) != CTR_NO_ITEM)
-            continue;
-
-        struct attached_thread *thread = ctr_hash_get(threads, &listed.items[i]);
-        code = open_on(samplers, thread->key);
-        thread->fd = code ? -1 : newest_event(samplers);
-        code = code == ESRCH ? 0 : code;
-        CTR_APPEND(&pool, opened) = thread->key;
-    }
-    ctr_await_clones(&job, opened);
-    ctr_pool_free(&pool);
-    return !code || explain(samplers, code, listed.count);
+static int64_t patience(struct ctr_attach *attach, unsigned round)
+{
+    (void)attach;
+    return round < ATTACH_ROUNDS ? round * PATIENCE_STEP : -1;
 }
 
 /*
- * A thread that starts meanwhile may or may not have inherited its creator's events, so we list
- * them again and open the new ones too. tasks.c drops the second copy of a thread's samples. Each
- * copy costs the thread time, which is why the rounds are few.
+ * No event is closed, so a thread that starts meanwhile may get a second, whose samples are dropped
+ * later. Each copy costs the thread time, which is why the rounds are few.
  */
-static bool attach(struct samplers *samplers)
+static bool attach_to_process(struct samplers *samplers)
 {
     struct ctr_session *session = samplers->session;
-    struct ctr_hash threads = CTR_HASH_OF(struct attached_thread);
-    bool is_well = true, is_proven = false;
+    struct ctr_attach attach = {.machine = session->machine,
+                                .error = &session->error,
+                                .pid = session->options.pid,
+                                .opens_newest_first = true,
+                                .context = samplers,
+                                .open = open_thread,
+                                .has_run = has_run,
+                                .patience = patience};
+    bool is_open = ctr_attach(&attach);
 
-    for (int round = 0; round < ATTACH_ROUNDS && is_well && !is_proven; round++) {
-        is_well = open_new_threads(samplers, &threads);
-        is_proven = is_well && is_every_thread_sampled(session, &threads, round * PATIENCE_STEP);
-    }
-    ctr_hash_clear(&threads);
-    if (is_well && !is_proven)
+    ctr_pool_free(&attach.pool);
+    if (is_open && !attach.is_complete)
         ctr_session_note(session, "threads came and went too fast to be sure that all are sampled; "
                                   "start the program under cputop, or sample the whole system");
-    return is_well &&
-           (newest_event(samplers) >= 0 ||
-            ctr_fail(&session->error, ESRCH, "process %d has ended", session->options.pid));
+    return is_open;
 }
 
 static size_t ring_size(const struct samplers *samplers, size_t cpus)
@@ -264,7 +239,7 @@ bool samplers_open(struct samplers *samplers, pid_t command)
 
     int code = sampled->is_on_cpus ? open_on(samplers, EVERY_TASK) : 0;
     if (!code && session->options.pid)
-        return attach(samplers);
+        return attach_to_process(samplers);
     samplers->awaits_exec = true;
     if (!code && command)
         code = open_on(samplers, command);

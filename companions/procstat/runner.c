@@ -5,7 +5,6 @@
 #include "machine/access.h"
 #include "machine/stat.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum {
@@ -22,11 +21,6 @@ struct sample {
     char stack[STACK_SIZE];
     uint64_t size;
 };
-
-static size_t mapped_size(void)
-{
-    return (size_t)sysconf(_SC_PAGESIZE) + RING_SIZE;
-}
 
 static struct activity activity_of(struct target *target, pid_t tid)
 {
@@ -61,47 +55,39 @@ void runner_open(struct runner *runner, struct target *target, pid_t tid)
         fd = ctr_perf_open(&attr, tid, -1, -1, 0);
     }
     if (fd >= 0) {
-        void *ring = mmap(NULL, mapped_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-        runner->ring = ring == MAP_FAILED ? NULL : ring;
+        ctr_ring_map(&runner->ring, fd, RING_SIZE, false);
         close(fd); /* the mapping keeps the event */
     }
-    if (!runner->ring)
+    if (!runner->ring.page)
         runner->before = activity_of(target, tid);
 }
 
 void runner_close(struct runner *runner)
 {
-    if (runner->ring)
-        munmap(runner->ring, mapped_size());
-    runner->ring = NULL;
+    ctr_ring_unmap(&runner->ring);
+    runner->ring.page = NULL;
 }
 
 bool runner_take_sample(const struct runner *runner, struct snapshot *snapshot)
 {
-    if (!runner->ring)
+    if (!runner->ring.page)
         return false;
 
-    uint64_t head = __atomic_load_n(&runner->ring->data_head, __ATOMIC_ACQUIRE);
-    char *data = (char *)runner->ring + runner->ring->data_offset;
-
-    for (uint64_t at = 0; at + sizeof(struct sample) <= head && head <= RING_SIZE;) {
-        struct sample *sample = (struct sample *)(data + at);
-
+    struct ctr_ring ring = runner->ring;
+    for (struct sample *sample; (sample = (void *)ctr_ring_next(&ring, NULL));) {
         if (sample->header.type == PERF_RECORD_SAMPLE && sample->header.size == sizeof *sample) {
             *snapshot = (struct snapshot){.stack = sample->stack, .size = sample->size};
             sym_registers_from_perf(&snapshot->registers, sample->registers, SYM_PERF_REGISTERS);
             snapshot->address = snapshot->registers.value[SYM_SP];
             return true;
         }
-        at += sample->header.size;
     }
     return false;
 }
 
 bool runner_only_computes(struct runner *runner, struct target *target, pid_t tid)
 {
-    if (runner->ring)
+    if (runner->ring.page)
         return false;
 
     struct activity now = activity_of(target, tid);

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "count/ring.h"
 #include "pause.h"
 
 struct activity {
@@ -12,7 +13,7 @@ struct activity {
 };
 
 struct runner {
-    struct perf_event_mmap_page *ring; /* or NULL */
+    struct ctr_ring ring; /* unmapped where perf is refused */
     struct activity before;
 };
 

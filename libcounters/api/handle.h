@@ -3,6 +3,7 @@
 
 #include "api/self.h"
 #include "api/setup.h"
+#include "count/process.h"
 #include "count/setid.h"
 
 #include <pthread.h>
@@ -26,8 +27,8 @@ struct counters {
     struct ctr_setup setup;
     enum counters_target target;
     pid_t pid, tid;
-    CTR_LIST(struct ctr_counters *) opened; /* one for each thread or CPU */
-    ctr_page *pages;                        /* of a thread; or NULL */
+    ctr_counters_list opened; /* one for each thread or CPU */
+    ctr_page *pages;          /* of a thread; or NULL */
     struct counters_event *events;
     ctr_cpus online; /* when a cgroup's were opened */
     bool lacks_a_cpu;

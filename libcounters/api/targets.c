@@ -62,29 +62,18 @@ static bool open_process(struct counters *counters)
 {
     struct ctr_session *session = &counters->setup.session;
     struct ctr_plan *plan = ctr_plan_make(&session->pool, counters->setup.set, -1, true);
-    struct ctr_job job = {.session = session,
-                          .plans = &plan,
-                          .first_count = (size_t[]){0, counters->event_count},
-                          .pid = counters->pid,
-                          .end_set = 1};
-    ctr_meters meters = {0};
-    bool is_attached = ctr_watch_process(session, counters->pid) >= 0 && ctr_attach(&job, &meters);
+    const struct ctr_process_target target = {counters->pid, &plan, 1, plan->groups.count};
+    bool is_attached = ctr_watch_process(session->machine, counters->pid, &session->error) >= 0 &&
+                       ctr_process_attach(&session->builder, &target, &counters->opened);
 
-    CTR_RESERVE(&session->pool, counters->opened.items, meters.count);
-    CTR_EACH (meter, meters) {
-        struct ctr_counters *opened = counters->opened.items[counters->opened.count++] =
-            meter->counters[0];
-
-        meter->counters[0] = NULL;
-        ctr_meter_close(&job, meter);
-        if (ctr_counters_read(opened))
-            ctr_counters_restart(opened);
-    }
+    CTR_EACH (opened, counters->opened)
+        if (ctr_counters_read(*opened))
+            ctr_counters_restart(*opened);
     if (is_attached && counters->pid != getpid() && plan->parts.count)
-        counters->times_at_open =
-            (struct ctr_setid_times){ctr_handle_counted_time(counters),
-                                     ctr_setid_watch_running(&counters->setid, session->machine,
-                                                             counters->pid, meters.count)};
+        counters->times_at_open = (struct ctr_setid_times){
+            ctr_handle_counted_time(counters),
+            ctr_setid_watch_running(&counters->setid, session->machine, counters->pid,
+                                    counters->opened.count)};
     return is_attached;
 }
 

@@ -1,18 +1,43 @@
-/* Opening inherited counters on every thread of a process that keeps starting more. */
+/* Opening something that new threads inherit, on every thread of a running process. */
 #pragma once
 
-#include "cli/track/meter.h"
+#include "base/error.h"
+#include "machine/machine.h"
 
-typedef CTR_LIST(struct ctr_meter) ctr_meters;
+#include <sys/types.h>
 
-/* Leaves every set enabled. On failure they must still be closed. */
-bool ctr_attach(struct ctr_job *job, ctr_meters *meters);
-/*
- * A clone that was under way when its thread was attached to gives a thread that inherits nothing,
- * and is not listed yet. This waits a while, until each of these has slept or has run past that.
- */
-void ctr_await_clones(struct ctr_job *job, ctr_pids tids);
-/* A descriptor that is readable once the process has ended, or -1 and the session's error. */
-int ctr_watch_process(struct ctr_session *session, pid_t pid);
-/* Puts the true cause, for a job that counts so many threads, in the session's error. False. */
-bool ctr_explain_thread_failure(struct ctr_job *job, size_t threads);
+struct ctr_attached_thread {
+    pid_t tid;
+    void *handle; /* the caller's; NULL while nothing is open on the thread */
+    bool has_run;
+};
+
+struct ctr_attach {
+    struct ctr_machine *machine;
+    struct ctr_error *error;
+    pid_t pid;
+    bool opens_newest_first;
+    void *context;
+
+    /* Sets the handle, unless the thread needs none or has ended. False fails the attach. */
+    bool (*open)(struct ctr_attach *attach, struct ctr_attached_thread *thread);
+    /* NULL if a thread may keep an inherited copy beside its own. */
+    void (*close)(struct ctr_attach *attach, void *handle);
+    /* Whether the thread has been on a CPU since the open. Needed with close or patience. */
+    bool (*has_run)(struct ctr_attach *attach, void *handle);
+    /* How long this round may wait for unknown threads to end; -1 gives up. NULL is always 0. */
+    int64_t (*patience)(struct ctr_attach *attach, unsigned round);
+
+    struct ctr_pool pool;                         /* the caller frees it, after a failure too */
+    CTR_LIST(struct ctr_attached_thread) threads; /* by ascending id */
+    bool needs_round;                             /* open sets it to be called again */
+    bool is_complete;                             /* no thread can have been missed */
+};
+
+/* False if an open failed or the process has ended. Giving up only leaves is_complete false. */
+bool ctr_attach(struct ctr_attach *attach);
+
+/* A pidfd that the machine holds, or -1. */
+int ctr_pidfd_open(struct ctr_machine *machine, pid_t pid, struct ctr_error *error);
+/* The same for a pid from the user, which must be a process that /proc shows. */
+int ctr_watch_process(struct ctr_machine *machine, pid_t pid, struct ctr_error *error);

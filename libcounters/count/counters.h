@@ -3,6 +3,7 @@
 
 #include "count/count.h"
 #include "count/plan.h"
+#include "count/ring.h"
 
 #include <pthread.h>
 
@@ -16,8 +17,8 @@ struct ctr_open_group {
 
     uint64_t ran, waiting_since; /* its running time, and how long it could have run by then */
 
-    struct perf_event_mmap_page *ring; /* for the helper's samples */
-    uint64_t ring_head, timer_period;
+    struct ctr_ring ring; /* for the helper's samples */
+    uint64_t timer_period;
     pid_t ring_owner;
     uint64_t fraction_age; /* running time since PERF_METRICS was last known to be cleared */
     bool has_foreign_fractions;

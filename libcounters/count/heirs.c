@@ -5,38 +5,26 @@
 #include "count/heirs.h"
 
 #include "base/clock.h"
+#include "count/ring.h"
 #include "machine/access.h"
 #include "machine/topology.h"
 
 #include <stdio.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 enum {
     /* A ring is never emptied. Once it is full, later threads stay unknown, which is safe. */
-    RING_PAGES = 1 + 32,
+    RING_PAGES = 32,
     DOT_ENTRIES = 2
-};
-
-struct task_record {
-    struct perf_event_header header;
-    uint32_t pid, parent_pid, tid, parent_tid;
-    uint64_t time;
-};
-
-struct ring {
-    int fd;
-    struct perf_event_mmap_page *page;
-    uint64_t next;
 };
 
 struct births {
     struct ctr_pool pool;
     CTR_LIST(int) fds;
-    CTR_LIST(struct ring) rings;
+    CTR_LIST(struct ctr_ring) rings;
 };
 
 bool ctr_thread_exists(pid_t pid, pid_t tid)
@@ -65,16 +53,12 @@ bool ctr_has_only_threads(pid_t pid, ctr_pids tids)
     return existing >= count;
 }
 
-static size_t ring_size(void)
-{
-    return RING_PAGES * (size_t)sysconf(_SC_PAGESIZE);
-}
-
 /* An inherited event has a ring only if it is bound to a CPU. A failure only leaves births unseen.
  */
 static void watch_cpu(struct births *births, int cpu, ctr_pids creators)
 {
-    struct ring ring = {.fd = -1};
+    struct ctr_ring ring;
+    int ring_fd = -1;
 
     CTR_EACH (tid, creators) {
         struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
@@ -87,32 +71,23 @@ static void watch_cpu(struct births *births, int cpu, ctr_pids creators)
         if (fd < 0)
             continue;
         CTR_APPEND(&births->pool, births->fds) = fd;
-        if (ring.fd >= 0) {
-            ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring.fd);
+        if (ring_fd >= 0) {
+            ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd);
             continue;
         }
-        ring.page = mmap(NULL, ring_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-        if (ring.page == MAP_FAILED)
+        if (!ctr_ring_map(&ring, fd, RING_PAGES * (size_t)sysconf(_SC_PAGESIZE), false))
             return;
-        ring.fd = fd;
+        ring_fd = fd;
         CTR_APPEND(&births->pool, births->rings) = ring;
     }
 }
 
 static void add_newborn(struct births *births, pid_t pid, ctr_pids *tids)
 {
-    CTR_EACH (ring, births->rings) {
-        const char *data = (const char *)ring->page + ring->page->data_offset;
-        uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-
-        while (ring->next < head) {
-            const struct task_record *record = (const void *)(data + ring->next);
-
-            if (record->header.type == PERF_RECORD_FORK && record->pid == (uint32_t)pid)
-                CTR_APPEND(&births->pool, *tids) = (pid_t)record->tid;
-            ring->next += record->header.size;
-        }
-    }
+    CTR_EACH (ring, births->rings)
+        for (const struct task_record *record; (record = (void *)ctr_ring_next(ring, NULL));)
+            if (record->header.type == PERF_RECORD_FORK && record->pid == pid)
+                CTR_APPEND(&births->pool, *tids) = record->tid;
 }
 
 static void forget_ended(pid_t pid, ctr_pids *tids, size_t first)
@@ -145,7 +120,7 @@ bool ctr_comes_to_have_only_heirs(struct ctr_machine *machine, pid_t pid, ctr_pi
         is_proven = ctr_has_only_threads(pid, known);
     }
     CTR_EACH (ring, births.rings)
-        munmap(ring->page, ring_size());
+        ctr_ring_unmap(ring);
     CTR_EACH (fd, births.fds)
         close(*fd);
     ctr_pool_free(&births.pool);

@@ -4,13 +4,11 @@
 #include "count/group.h"
 
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 #include <unistd.h>
 
 enum {
     SLOTS_CONFIG = 0x400,
-    RING_PAGES = 2,
     MOST_SLOTS_PER_NS = 64, /* eight wide at 8 GHz */
     /* How many times older than a reading's span its fractions may be. Each costs it 0.4%. */
     OLDEST_FOR_EXACT = 4,
@@ -76,11 +74,6 @@ static bool is_whole_cpu(const struct ctr_target *target)
     return target->cpu >= 0 && !target->cgroup_fd;
 }
 
-static size_t ring_size(void)
-{
-    return RING_PAGES * (size_t)sysconf(_SC_PAGESIZE);
-}
-
 /*
  * A sample that holds the group's values reads them, while the group is on the PMU. Nobody wants
  * the samples, but the kernel takes none without a ring, and gives none to an inherited event.
@@ -98,23 +91,20 @@ void ctr_topdown_open_timer(struct ctr_open_group *group, const struct ctr_targe
     if (timer < 0)
         return;
 
-    /* Read-only, so the kernel overwrites old samples. */
-    void *ring = mmap(NULL, ring_size(), PROT_READ, MAP_SHARED, timer, 0);
-    if (ring == MAP_FAILED) {
+    if (!ctr_ring_map(&group->ring, timer, (size_t)sysconf(_SC_PAGESIZE), true)) {
         close(timer);
         return;
     }
     group->helper = timer;
     group->timer_period = attr.sample_period;
-    group->ring = ring;
     group->ring_owner = getpid();
 }
 
 void ctr_topdown_unmap_ring(const struct ctr_open_group *group)
 {
     /* A forked child has no such mapping. */
-    if (group->ring && group->ring_owner == getpid())
-        munmap(group->ring, ring_size());
+    if (group->ring.page && group->ring_owner == getpid())
+        ctr_ring_unmap(&group->ring);
 }
 
 /* Whether the read that gave this gain is sure to have found the group on the PMU. */
@@ -126,8 +116,8 @@ static bool was_surely_active(const struct ctr_counters *counters, struct ctr_re
 
 static void follow_timer(struct ctr_open_group *group, uint64_t running, uint64_t enabled)
 {
-    if (group->ring->data_head != group->ring_head) {
-        group->ring_head = group->ring->data_head;
+    if (ctr_ring_head(&group->ring) != group->ring.tail) {
+        group->ring.tail = ctr_ring_head(&group->ring);
         group->fraction_age = MIN(group->fraction_age, MIN(running, group->timer_period));
     }
     if (running < enabled && group->timer_period != RESET_PERIOD) {
@@ -192,7 +182,7 @@ bool ctr_topdown_read(struct ctr_counters *counters, struct ctr_open_group *grou
         group->has_foreign_fractions = is_foreign && !is_cleared;
     }
     group->fraction_age = is_cleared ? 0 : group->fraction_age + span;
-    if (group->ring)
+    if (group->ring.page)
         follow_timer(group, span, now->enabled - enabled_before);
     return true;
 }

@@ -35,7 +35,7 @@ static void make_up_ids(int32_t *ids, size_t count)
         ids[i] = NO_SUCH_PID | (ids[i] & 3);
 }
 
-static void write_record(struct ring *ring)
+static void write_record(struct ctr_ring *ring)
 {
     uint64_t *time = &made.words[record_time_offset(&made.header) / sizeof(uint64_t)];
 
@@ -51,7 +51,7 @@ static void write_record(struct ring *ring)
     }
     *time = ++written;
     for (size_t i = 0; i < made.header.size; i++)
-        ((char *)ring->data)[ring->page->data_head++ % RING_SIZE] = ((const char *)&made)[i];
+        ring->data[ring->page->data_head++ % RING_SIZE] = ((const char *)&made)[i];
 }
 
 /* A copy of its exact size lets the sanitizer see a read past the end. */
@@ -78,7 +78,7 @@ static struct rings make_rings(struct ctr_pool *pool, uint64_t start)
 
         page->data_head = start;
         CTR_APPEND(pool, rings.all) =
-            (struct ring){.page = page, .data = CTR_NEW(pool, char, RING_SIZE), .tail = start};
+            (struct ring){.buffer = {page, CTR_NEW(pool, char, RING_SIZE), RING_SIZE, start}};
     }
     return rings;
 }
@@ -97,7 +97,7 @@ static void fill_rings(struct rings *rings, const uint8_t *next, const uint8_t *
             prefix[0] % 16, (uint16_t)(prefix[1] | prefix[2] << 8), (uint16_t)size};
         memcpy(&made.words[1], next, body);
         next += body;
-        write_record(&rings->all.items[prefix[3] % RINGS]);
+        write_record(&rings->all.items[prefix[3] % RINGS].buffer);
     }
 }
 
