@@ -80,11 +80,12 @@ static uint64_t number_of(struct functions *functions, const char *name, const c
     uint32_t number = ctr_hash_add(&functions->numbers, key);
     if (number == functions->all.count)
         CTR_APPEND(&functions->kernel->session->pool, functions->all) =
-            (struct function){name, file};
+            (struct probed_function){ctr_pool_copy(&functions->kernel->session->pool, name), file};
     return number;
 }
 
-static void add_aliases(struct functions *functions, struct function *function, ctr_names aliases)
+static void add_aliases(struct functions *functions, struct probed_function *function,
+                        ctr_names aliases)
 {
     CTR_EACH (alias, aliases) {
         bool is_known = false;

@@ -3,7 +3,7 @@
 
 #include "callstat/sites.h"
 
-struct function {
+struct probed_function {
     const char *name, *file;
     ctr_names aliases; /* other names of the same code, whose calls it counts too */
 };
@@ -11,7 +11,7 @@ struct function {
 struct functions {
     struct kernel *kernel;
     struct sym_cache *cache;
-    CTR_LIST(struct function) all; /* by number */
+    CTR_LIST(struct probed_function) all; /* by number */
     CTR_LIST(struct probed_file) files;
     struct ctr_hash imports; /* by interned name */
     struct ctr_hash numbers; /* interned names and files, in the order of `all` */

@@ -214,7 +214,7 @@ bool loader_scan(struct loader *loader, pid_t pid, bool is_late, struct ctr_erro
     if (wants_probes())
         meet_files(loader, space, pid, is_late);
     if (request.stack_depth)
-        stacks_take_space(loader->stacks, pid, space);
+        tasks_set_space(&loader->stacks->tasks, pid, space);
     else
         sym_space_free(space);
 

@@ -12,6 +12,7 @@
 #include "cli/followed.h"
 #include "count/attach.h"
 #include "machine/pids.h"
+#include "profile/record_writer.h"
 
 #include <inttypes.h>
 #include <sys/epoll.h>
@@ -41,6 +42,13 @@ struct measurement {
     bool has_ended, has_survivors;
 };
 
+/* The child of an unknown parent is read from /proc when its first stack comes. */
+static void take_fork(struct tasks *tasks, pid_t parent, pid_t child)
+{
+    if (tasks_find(tasks, parent))
+        tasks_fork(tasks, parent, parent, child, child);
+}
+
 static int take_event(void *context, void *data, size_t size)
 {
     struct measurement *self = context;
@@ -49,9 +57,9 @@ static int take_event(void *context, void *data, size_t size)
     if (size < sizeof *event)
         return 0;
     if (event->type == EVENT_FORK)
-        stacks_fork(&self->stacks, (pid_t)event->pid, (pid_t)event->result);
+        take_fork(&self->stacks.tasks, (pid_t)event->pid, (pid_t)event->result);
     else if (event->type == EVENT_EXIT)
-        stacks_exit(&self->stacks, (pid_t)event->pid);
+        tasks_forget(&self->stacks.tasks, (pid_t)event->pid);
     else if (event->type == EVENT_STACK)
         stacks_count(&self->stacks, data);
     else
@@ -146,7 +154,7 @@ static uint64_t tell_losses(struct measurement *self)
     uint64_t losses[LOSS_COUNT] = {0}, sum = 0;
 
     kernel_read_losses(&self->kernel, losses);
-    losses[LOSS_TABLE] += self->stacks.dropped;
+    losses[LOSS_TABLE] += self->stacks.profile.lost;
     for (int loss = 0; loss < LOSS_COUNT; loss++) {
         if (losses[loss])
             note(self->session, "%" PRIu64 " %s", losses[loss], meanings[loss]);
@@ -203,7 +211,7 @@ static void report_totals(struct measurement *self, const struct tallies *tallie
         note(session, "a time that may be mostly the probes' own is given only as a bound; time "
                       "longer functions without those that they call, or sample with cputop");
     tallies_report(tallies, &(struct tallies){0}, "call", &self->names, row_limit(self));
-    stacks_report(&self->stacks, session->report, row_limit(self));
+    records_write_commonest(&self->stacks.profile, row_limit(self), session->report);
     if (calls || check_probes(self))
         ctr_report_record(session->report,
                           json_pack("{ss sf sI sI sI sI si}", "type", "summary", "time",
@@ -288,9 +296,11 @@ bool measure_calls(struct ctr_session *session)
         .runtimes = {&self.kernel},
         .loader = {&self.kernel, cache, &self.functions, &self.runtimes, &self.stacks},
         .names = {&self.kernel, &self.functions},
-        .stacks = {cache, &self.names},
+        .stacks = {{session->machine, cache}, &self.names},
         .trace = {session, &self.names},
     };
+
+    profile_init(&self.stacks.profile);
 
     struct ctr_sampler sampler = {.self = &self,
                                   .attend_at = &self.read_at,
@@ -307,7 +317,8 @@ bool measure_calls(struct ctr_session *session)
     runtimes_close(&self.runtimes);
     tallies_free(&self.last_tick);
     trace_free(&self.trace);
-    stacks_free(&self.stacks);
+    tasks_free(&self.stacks.tasks);
+    profile_free(&self.stacks.profile);
     ctr_hash_clear(&self.names.known);
     if (cache)
         sym_cache_free(cache);

@@ -12,6 +12,7 @@ struct names {
     struct ctr_hash known; /* by subject */
 };
 
+/* Each subject has its own pointer, even where two have the same name. */
 const char *name_of(struct names *names, uint64_t subject);
 /* "ENOENT", or the number if it has no name. */
 const char *errno_name(int code, char spare[16]);

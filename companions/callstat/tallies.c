@@ -180,7 +180,7 @@ static void add_times(json_t *record, struct tally total)
         json_object_set_new(record, "seconds_with_probes", json_real(seconds));
 }
 
-static void add_function(json_t *record, const struct function *function)
+static void add_function(json_t *record, const struct probed_function *function)
 {
     json_t *aliases = function->aliases.count ? json_array() : NULL;
 

@@ -148,6 +148,10 @@ bool annotation_covers(const char *function, const char *name)
 bool annotation_add(const struct profile *profile, const char *function, struct ctr_buffer *text,
                     struct ctr_error *error)
 {
+    if (profile->count_type != VALUE_SAMPLES)
+        return ctr_fail(error, EINVAL, "--annotate needs cputop's samples, and these are %s",
+                        value_name(profile->count_type, 0));
+
     struct ctr_nearest nearest = {.typed = function};
     struct ctr_pool pool = {0};
     const line_list *lines = lines_by_function(&pool, profile);

@@ -221,7 +221,7 @@ static void take_sample(struct collector *collector, const struct sample *sample
     profile_add(profile,
                 (struct stack_key){profile_name(profile, thread->name), 0, origin->pid, origin->tid,
                                    (int32_t)origin->cpu},
-                frames.functions, frames.depth, 1, profile->is_weighted ? sample->period : 1);
+                frames.functions, frames.depth, 1, is_weighted(profile) ? sample->period : 1);
 }
 
 static int64_t real_time_of(const struct collector *collector,

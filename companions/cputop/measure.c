@@ -219,7 +219,7 @@ static void find_short_tasks(struct measurement *self)
 
     double count = (double)samplers_count(&self->samplers),
            period = profile->period        ? (double)profile->period
-                    : profile->is_weighted ? weight_of_a_sample(profile)
+                    : is_weighted(profile) ? weight_of_a_sample(profile)
                                            : (double)CTR_SECOND / (double)profile->frequency,
            missed = count - (double)(profile->samples + profile->lost) * period;
     /* A clock also counts in a mode that is not sampled, so these tasks must be able to matter. */
@@ -287,7 +287,8 @@ static void choose_detail(struct measurement *self)
                                !is_text || destination->recording);
     profile->frequency = self->sampled.frequency;
     profile->period = self->sampled.period;
-    profile->is_weighted = profile->frequency && !ctr_event_is_clock(self->sampled.event);
+    if (profile->frequency && !ctr_event_is_clock(self->sampled.event))
+        profile->weight_type = VALUE_EVENTS;
     /* Asking for the period makes the kernel ignore a fixed one on its own events. */
     self->samplers.layout = self->collector.layout = (struct sample_layout){
         .has_period = profile->frequency,

@@ -91,7 +91,7 @@ static bool list_recording(struct ctr_session *session)
     struct ctr_listing listing;
     struct ctr_ending ending;
 
-    records_begin(&records, 0);
+    records_begin(&records, "cputop", 0);
 
     bool is_open =
         reader &&

@@ -2,10 +2,11 @@
 #include "commands.h"
 #include "frames.h"
 #include "locks.h"
-#include "stack_groups.h"
+#include "profile/profile.h"
 #include "symbols/syscalls.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 static const char *call_text(struct target *target, const struct call *call)
 {
@@ -183,12 +184,56 @@ static json_t *deadlock_json(const thread_list *circle)
     return json_pack("{so}", "threads", members);
 }
 
+typedef CTR_LIST(thread_list) thread_groups;
+
+/* All that a group's report says besides its frames, which must be true of each member. */
+static const char *traits_of(struct profile *profile, const struct thread *thread)
+{
+    char text[128];
+
+    snprintf(text, sizeof text, "%ld %d %d %p %" PRIx64 " %d", thread->call.number,
+             thread->state_letter, thread->signal, (const void *)thread->problem,
+             thread->wait ? thread->wait->address : 0, thread->wait && thread->wait->is_deadlocked);
+    return ctr_intern(&profile->names, &profile->pool, text);
+}
+
+/* Merged groups come largest first; otherwise each thread is alone, in the order of ids. */
+static thread_groups group_threads(struct frame_views *views, bool merges)
+{
+    struct ctr_pool *pool = &views->threads->target->pool;
+    thread_groups found = {0}, sorted = {0};
+    ctr_names frames = {0};
+    struct profile profile;
+
+    profile_init(&profile);
+    CTR_EACH (thread, views->threads->all) {
+        if (!thread->is_shown)
+            continue;
+        frames.count = 0;
+        for (size_t i = 0; merges && i < thread->frames.count; i++)
+            CTR_APPEND(pool, frames) = frame_view(views, &thread->frames.items[i])->text;
+
+        size_t group = merges ? profile_count(&profile, traits_of(&profile, thread), frames.items,
+                                              frames.count, SIZE_MAX)
+                              : found.count;
+        if (group == found.count)
+            CTR_APPEND(pool, found) = (thread_list){0};
+        CTR_APPEND(pool, found.items[group]) = thread;
+    }
+
+    const uint32_t *order = profile_commonest_first(&profile, pool);
+    for (size_t i = 0; i < found.count; i++)
+        CTR_APPEND(pool, sorted) = found.items[merges ? order[i] : i];
+    profile_free(&profile);
+    return sorted;
+}
+
 static void add_report(struct report *report, struct threads *threads, deadlocks circles)
 {
     const struct options *options = report->options;
     struct frame_views views = {threads, options->stack.lines, options->is_json,
                                 CTR_HASH_OF(struct frame_view)};
-    thread_groups groups = group_threads(threads, options->stack.groups);
+    thread_groups groups = group_threads(&views, options->stack.groups);
 
     report_heading(report, threads->target, false);
     CTR_EACH (group, groups) {

@@ -59,12 +59,15 @@ static void end(struct ctr_sink *sink, int status)
 
     add_profile_summary(profile, event_of(run), &summary);
     ctr_buffer_add_json_line(
-        &data, json_pack("{so so ss sb so ss so so}", "facts", ctr_page_facts(header), "status",
-                         status < 0 ? json_null() : json_integer(status), "summary",
-                         ctr_buffer_text(&summary), "has_losses", summary_has_losses(profile),
-                         "unit", ctr_json_string(profile->is_weighted ? event_of(run) : "samples"),
-                         "style", ctr_embedded_text(profile_files, "flame.css"), "functions",
-                         functions_json(profile), "nodes", nodes_json(profile)));
+        &data,
+        json_pack("{so so ss sb so ss so so}", "facts", ctr_page_facts(header), "status",
+                  status < 0 ? json_null() : json_integer(status), "summary",
+                  ctr_buffer_text(&summary), "has_losses", summary_has_losses(profile), "unit",
+                  ctr_json_string(profile->weight_type == VALUE_EVENTS
+                                      ? event_of(run)
+                                      : value_name(profile->weight_type, 0)),
+                  "style", ctr_embedded_text(profile_files, "flame.css"), "functions",
+                  functions_json(profile), "nodes", nodes_json(profile)));
     ctr_page_write(&sink->output.text, run->tool, ctr_buffer_text(&data),
                    ctr_embedded_text(profile_files, "flame.js"));
     json_decref(header);

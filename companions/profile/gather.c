@@ -7,7 +7,7 @@ enum {
 void gather_begin(struct ctr_sink *sink, unsigned detail)
 {
     sink->state = CTR_NEW(&sink->pool, struct record_reader, 1);
-    records_begin(sink->state, detail);
+    records_begin(sink->state, sink->run->tool, detail);
 }
 
 void gather_record(struct ctr_sink *sink, json_t *record)

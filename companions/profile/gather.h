@@ -6,7 +6,6 @@
 
 void gather_begin(struct ctr_sink *sink, unsigned detail);
 void gather_record(struct ctr_sink *sink, json_t *record);
-/* Rows of counts are no part of a profile, whatever a file holds. */
 struct profile *gathered(const struct ctr_sink *sink);
 /* Writes the text so far if there is much, as a report can be far larger than its profile. */
 void gather_spill(struct ctr_sink *sink);

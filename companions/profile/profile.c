@@ -98,13 +98,15 @@ static uint32_t add_chain(struct profile *profile, uint32_t caller, uint32_t fun
     return number;
 }
 
-static void merge(struct profile *profile, const struct stack *added)
+static uint32_t merge(struct profile *profile, const struct stack *added)
 {
-    struct stack *stack = ctr_hash_get(&profile->stacks, &added->key);
+    uint32_t number = ctr_hash_add(&profile->stacks, &added->key);
+    struct stack *stack = stack_at(profile, number);
 
     stack->samples += added->samples;
     stack->weight += added->weight;
     stack->heat += added->heat;
+    return number;
 }
 
 /* new_numbers has each old chain's number plus 1, once it has been copied. */
@@ -182,6 +184,26 @@ void profile_add(struct profile *profile, struct stack_key key, const uint32_t *
     profile->weight += weight;
 }
 
+uint32_t profile_count(struct profile *profile, const char *command, const char *const *names,
+                       size_t depth, size_t limit)
+{
+    struct stack_key key = {command, CTR_NO_ITEM, UNKNOWN_ID, UNKNOWN_ID, UNKNOWN_ID};
+    bool is_full = profile->stacks.count >= limit;
+
+    while (depth--) {
+        uint32_t function = ctr_hash_add(&profile->functions, &(struct function_key){names[depth]});
+
+        if (is_full && !ctr_hash_lookup(&profile->chains, &(struct chain_key){key.chain, function}))
+            return CTR_NO_ITEM;
+        key.chain = add_chain(profile, key.chain, function);
+    }
+    if (is_full && !ctr_hash_lookup(&profile->stacks, &key))
+        return CTR_NO_ITEM;
+    profile->samples++;
+    profile->weight++;
+    return merge(profile, &(struct stack){key, 1, 1, 1});
+}
+
 void profile_decay(struct profile *profile, double factor)
 {
     double faintest = weight_of_a_sample(profile) / 100;
@@ -223,6 +245,34 @@ void profile_snapshot(struct profile *copy, const struct profile *profile)
     ctr_hash_copy_items(&copy->functions, &profile->functions);
     ctr_hash_copy_items(&copy->chains, &profile->chains);
     ctr_hash_copy_items(&copy->stacks, &profile->stacks);
+}
+
+static int compare_counts(const void *a, const void *b, void *profile)
+{
+    uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
+    uint64_t one = stack_at(profile, first)->samples, other = stack_at(profile, second)->samples;
+
+    return one != other ? (one < other) - (one > other) : (first > second) - (first < second);
+}
+
+const uint32_t *profile_commonest_first(const struct profile *profile, struct ctr_pool *pool)
+{
+    uint32_t *order = CTR_NEW(pool, uint32_t, profile->stacks.count);
+
+    for (uint32_t i = 0; i < profile->stacks.count; i++)
+        order[i] = i;
+    qsort_r(order, profile->stacks.count, sizeof *order, compare_counts, (void *)profile);
+    return order;
+}
+
+const char *value_name(enum value_type type, uint64_t amount)
+{
+    static const char *const names[][2] = {[VALUE_SAMPLES] = {"sample", "samples"},
+                                           [VALUE_CALLS] = {"call", "calls"},
+                                           [VALUE_THREADS] = {"thread", "threads"},
+                                           [VALUE_EVENTS] = {"event", "events"}};
+
+    return names[type][amount != 1];
 }
 
 const char *object_name(const struct object *object)

@@ -1,8 +1,9 @@
 /*
- * Counts for each stack, under names: all that is kept of the samples, live or from a recording.
+ * Stacks of named frames, each with a count and a weight, live or from a recording.
  *
- * Every table has a limit, so memory does not grow with time. When the stacks fill theirs, the
- * coldest keep only their innermost function, under "[elided]".
+ * There are two ways to fill one. profile_add bounds every table, so that memory does not grow with
+ * time: at the limit, the coldest stacks keep only their innermost function, under "[elided]".
+ * profile_count keeps every stack exact, and refuses new ones at the caller's limit.
  */
 #pragma once
 
@@ -11,6 +12,14 @@
 enum {
     DEPTH_LIMIT = 2048, /* of a stack; a format may put it under one more frame */
     UNKNOWN_ID = -1
+};
+
+/* What a stack's count or weight is in. */
+enum value_type {
+    VALUE_SAMPLES,
+    VALUE_CALLS,
+    VALUE_THREADS,
+    VALUE_EVENTS
 };
 
 struct object {
@@ -28,24 +37,24 @@ struct function {
     uint64_t address, size; /* both 0 for what is no symbol, such as "[unknown]" */
 };
 
-/* A function, and by its caller's chain all those above it. */
+/* A node of the call tree: a function, and the chain that called it. */
 struct chain {
     struct chain_key {
         uint32_t caller, function; /* the outermost has CTR_NO_ITEM */
     } key;
     uint32_t depth;
-    uint32_t shortcut; /* a chain further up, so that any of them is a few steps away */
+    uint32_t shortcut; /* a skip pointer: any ancestor is O(log depth) steps away */
 };
 
 struct stack {
     struct stack_key {
-        const char *command;
+        const char *command; /* the thread's name, or that of the call being counted */
         uint32_t chain;
         int32_t pid, tid, cpu; /* or UNKNOWN_ID */
     } key;
-    uint64_t samples;
-    uint64_t weight; /* the events that they stand for if the period varies; else the same */
-    double heat;     /* all the weight that it has had, less what has decayed */
+    uint64_t samples; /* in the profile's count_type */
+    uint64_t weight;  /* in its weight_type: what shares are computed from */
+    double heat;      /* the weight so far, with exponential decay */
 };
 
 struct source_line {
@@ -59,22 +68,24 @@ struct source_line {
 struct profile {
     struct ctr_pool pool;
     struct ctr_hash names, objects, functions, chains, stacks, lines;
+    enum value_type count_type, weight_type; /* the same, unless samples differ in weight */
     uint64_t samples, weight, lost, throttles, elided;
     uint64_t set_id_programs;    /* that the kernel would not let us follow */
     uint64_t short_tasks;        /* that ended before their first sample, if that matters */
-    uint64_t unsampled_percent;  /* then, the most of the events that no sample stands for */
+    uint64_t unsampled_percent;  /* with those, an upper bound on the events not sampled */
     uint64_t no_counter_percent; /* of the time, as other events had the counters */
     const char *missed_cpus;     /* a list of those that ran unsampled for a time, or NULL */
     uint64_t frequency, period;  /* one is 0 */
     double seconds;
-    bool has_chains, is_weighted;
+    bool has_chains;
+    bool is_incomplete; /* an unknown number of calls or threads is missing */
     bool is_unfinished; /* it was read from records that stop before the end of their run */
 };
 
 void profile_init(struct profile *profile);
 void profile_free(struct profile *profile);
 
-/* One pointer for each text. The strings in keys must come from here. */
+/* Interns a text. The strings in profile_add's key must come from here. */
 const char *profile_name(struct profile *profile, const char *text);
 uint32_t profile_object(struct profile *profile, const char *path, const char *build_id);
 uint32_t profile_function(struct profile *profile, const char *name, uint32_t object);
@@ -83,6 +94,13 @@ uint32_t profile_marker(struct profile *profile, const char *name);
 /* The functions come innermost first, and there is at least one. The key's chain is ignored. */
 void profile_add(struct profile *profile, struct stack_key key, const uint32_t *functions,
                  size_t depth, uint64_t samples, uint64_t weight);
+/*
+ * Counts a stack once, and returns its number; or CTR_NO_ITEM, if it is new and the profile has
+ * limit stacks. Names come innermost first. They and the command are borrowed, and compared as
+ * pointers.
+ */
+uint32_t profile_count(struct profile *profile, const char *command, const char *const *names,
+                       size_t depth, size_t limit);
 void profile_decay(struct profile *profile, double factor);
 /* Once the stacks' counts have been handed on: zeroes them, and forgets the stacks with no heat. */
 void profile_restart_counts(struct profile *profile);
@@ -91,8 +109,12 @@ void profile_snapshot(struct profile *copy, const struct profile *profile);
 
 /* The function at a depth of the chain, where the outermost is at 1. */
 uint32_t profile_frame(const struct profile *profile, uint32_t chain, uint32_t depth);
+/* The stacks' numbers by count; equals stay in the order of their addition. */
+const uint32_t *profile_commonest_first(const struct profile *profile, struct ctr_pool *pool);
 /* The last part of its path. */
 const char *object_name(const struct object *object);
+/* "calls", or "call" for an amount of 1. */
+const char *value_name(enum value_type type, uint64_t amount);
 
 static inline struct function *function_at(const struct profile *profile, uint32_t function)
 {
@@ -117,6 +139,11 @@ static inline struct stack *stack_at(const struct profile *profile, uint32_t sta
 static inline uint32_t innermost_of(const struct profile *profile, const struct stack *stack)
 {
     return chain_at(profile, stack->key.chain)->key.function;
+}
+
+static inline bool is_weighted(const struct profile *profile)
+{
+    return profile->weight_type != profile->count_type;
 }
 
 static inline double weight_of_a_sample(const struct profile *profile)

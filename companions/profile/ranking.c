@@ -167,8 +167,9 @@ void ranking_add_line(const struct ranking *ranking, const struct entry *entry, 
         if (with_samples)
             ctr_buffer_printf(text, " %8" PRIu64, entry->samples);
     } else {
-        ctr_buffer_printf(text, "   self%s%s", shows_totals(ranking) ? "   total" : "",
-                          with_samples ? "  samples" : "");
+        ctr_buffer_printf(text, "   self%s", shows_totals(ranking) ? "   total" : "");
+        if (with_samples)
+            ctr_buffer_printf(text, " %8s", value_name(ranking->profile->count_type, 0));
     }
     for (size_t i = 0; i < CTR_LENGTH(columns); i++) {
         if (!ranks_by(ranking, columns[i]))

@@ -10,12 +10,20 @@ struct recorded_object {
     uint32_t object;
 };
 
-void records_begin(struct record_reader *reader, unsigned detail)
+static const char unknown[] = "[unknown]", truncated[] = "[truncated]", no_stack[] = "[no stack]";
+
+void records_begin(struct record_reader *reader, const char *tool, unsigned detail)
 {
+    enum value_type type = strcmp(tool, "callstat") == 0   ? VALUE_CALLS
+                           : strcmp(tool, "procstat") == 0 ? VALUE_THREADS
+                                                           : VALUE_SAMPLES;
+
     *reader =
         (struct record_reader){.detail = detail, .objects = CTR_HASH_OF(struct recorded_object)};
     profile_init(&reader->profile);
     reader->profile.has_chains = true;
+    reader->profile.count_type = reader->profile.weight_type = type;
+    reader->process_name = unknown;
 }
 
 void records_end(struct record_reader *reader)
@@ -51,7 +59,7 @@ static uint32_t read_function(struct record_reader *reader, const char *name, co
             : ((struct recorded_object *)ctr_hash_at(&reader->objects, found))->object);
 }
 
-/* Each is a sum since the start. */
+/* Its figures are cumulative. */
 static void read_summary(struct record_reader *reader, const json_t *record)
 {
     struct profile *profile = &reader->profile;
@@ -74,7 +82,7 @@ static void read_summary(struct record_reader *reader, const json_t *record)
     profile->has_chains = !json_is_false(json_object_get(record, "chains"));
 }
 
-/* Reports add up the builds of one path. */
+/* The build id is dropped, so that all the builds of a path are one object. */
 static void read_object(struct record_reader *reader, const json_t *record)
 {
     uint32_t number = profile_object(&reader->profile, ctr_json_text(record, "path", ""), NULL);
@@ -109,7 +117,7 @@ static void read_symbol(struct record_reader *reader, const json_t *record)
     }
 }
 
-/* Whether each CPU has a part of the count, in this place of its list, and they add up to it. */
+/* Whether this element of every CPU's array is positive, and together they make the count. */
 static bool adds_up(const json_t *cpus, size_t place, uint64_t count)
 {
     const json_t *cpu;
@@ -125,60 +133,120 @@ static bool adds_up(const json_t *cpus, size_t place, uint64_t count)
     return !count || !json_array_size(cpus);
 }
 
+/* cputop gives a frame's object by id, procstat by path, and callstat not at all. */
+static uint32_t read_frame(struct record_reader *reader, const json_t *record, const char *name,
+                           size_t index)
+{
+    struct profile *profile = &reader->profile;
+
+    if (profile->count_type == VALUE_SAMPLES)
+        return read_function(reader, name,
+                             json_array_get(json_object_get(record, "objects"), index));
+    if (strcmp(name, truncated) == 0)
+        return profile_marker(profile, truncated);
+
+    const json_t *details = json_array_get(json_object_get(record, "details"), index);
+    return profile_function(
+        profile, name, profile_object(profile, ctr_json_text(details, "object", unknown), NULL));
+}
+
 /* Innermost first. Returns how many, or 0 if they are damaged. */
 static size_t read_frames(struct record_reader *reader, const json_t *record,
-                          uint32_t functions[DEPTH_LIMIT])
+                          uint32_t functions[DEPTH_LIMIT + 1])
 {
-    const json_t *frames = json_object_get(record, "frames"),
-                 *objects = json_object_get(record, "objects");
+    const json_t *frames = json_object_get(record, "frames");
     size_t depth = json_array_size(frames), kept = 0;
+    bool keeps_callers = reader->detail & KEEPS_CALLERS;
 
-    if (depth > DEPTH_LIMIT)
+    /* Only a thread's stack may be empty, or of any depth. */
+    if (!json_is_array(frames) ||
+        (reader->profile.count_type != VALUE_THREADS && (!depth || depth > DEPTH_LIMIT)))
         return 0;
-    while (depth--) {
-        const char *name = json_string_value(json_array_get(frames, depth));
+    while (depth && kept < DEPTH_LIMIT) {
+        const char *name = json_string_value(json_array_get(frames, --depth));
 
         if (!name)
             return 0;
-        if (!kept || reader->detail & KEEPS_CALLERS)
-            functions[kept++] = read_function(reader, name, json_array_get(objects, depth));
+        if (!kept || keeps_callers)
+            functions[kept++] = read_frame(reader, record, name, depth);
     }
+    if (!kept)
+        functions[kept++] = profile_marker(&reader->profile, no_stack);
+    else if (keeps_callers && (depth || json_object_get(record, "incomplete")))
+        functions[kept++] = profile_marker(&reader->profile, truncated);
     return kept;
+}
+
+/* The task has "name" and "tid". The functions have room for one more. */
+static struct stack_key read_task(struct record_reader *reader, const json_t *task,
+                                  uint32_t *functions, size_t *depth)
+{
+    struct profile *profile = &reader->profile;
+    const char *command = ctr_json_text(task, "name", reader->process_name);
+
+    if (reader->detail & STARTS_WITH_COMMAND)
+        functions[(*depth)++] = profile_marker(profile, command);
+    return (struct stack_key){
+        .command = profile_name(profile, reader->detail & KEEPS_COMMANDS ? command : ""),
+        .pid = UNKNOWN_ID,
+        .tid = reader->detail & KEEPS_THREADS ? id_of(json_object_get(task, "tid")) : UNKNOWN_ID,
+        .cpu = UNKNOWN_ID};
 }
 
 static bool read_stack(struct record_reader *reader, const json_t *record)
 {
     struct profile *profile = &reader->profile;
-    const json_t *cpus = json_object_get(record, "cpus"), *cpu;
-    const char *command = ctr_json_text(record, "name", "[unknown]");
+    const json_t *cpus = json_object_get(record, "cpus"),
+                 *threads = json_object_get(record, "threads"), *item;
     uint64_t samples = count_of(json_object_get(record, "samples")),
              events = count_of(json_object_get(record, "events")),
              weight = events ? events : samples;
-    struct stack_key key = {profile_name(profile, ""), 0, UNKNOWN_ID, UNKNOWN_ID, UNKNOWN_ID};
-    uint32_t functions[DEPTH_LIMIT + 1];
+    uint32_t functions[DEPTH_LIMIT + 2];
     size_t depth = read_frames(reader, record, functions), weight_place = events ? 2 : 1, index;
 
     if (!depth || !samples || samples > INT64_MAX - profile->samples ||
         weight > INT64_MAX - profile->weight || !adds_up(cpus, 1, samples) ||
-        !adds_up(cpus, weight_place, weight))
+        !adds_up(cpus, weight_place, weight) || (threads && json_array_size(threads) != weight))
         return false;
-    profile->is_weighted |= events != 0;
-    if (reader->detail & STARTS_WITH_COMMAND)
-        functions[depth++] = profile_marker(profile, command);
-    if (reader->detail & KEEPS_COMMANDS)
-        key.command = profile_name(profile, command);
-    if (reader->detail & KEEPS_THREADS)
-        key.tid = id_of(json_object_get(record, "tid"));
+    if (events)
+        profile->weight_type = VALUE_EVENTS;
+    json_array_foreach (threads, index, item) {
+        size_t full_depth = depth;
+        struct stack_key key = read_task(reader, item, functions, &full_depth);
+
+        profile_add(profile, key, functions, full_depth, 1, 1);
+    }
+    if (threads)
+        return true;
+
+    struct stack_key key = read_task(reader, record, functions, &depth);
     if (!(reader->detail & KEEPS_CPUS) || !json_array_size(cpus)) {
         profile_add(profile, key, functions, depth, samples, weight);
         return true;
     }
-    json_array_foreach (cpus, index, cpu) {
-        key.cpu = id_of(json_array_get(cpu, 0));
-        profile_add(profile, key, functions, depth, count_of(json_array_get(cpu, 1)),
-                    count_of(json_array_get(cpu, weight_place)));
+    json_array_foreach (cpus, index, item) {
+        key.cpu = id_of(json_array_get(item, 0));
+        profile_add(profile, key, functions, depth, count_of(json_array_get(item, 1)),
+                    count_of(json_array_get(item, weight_place)));
     }
     return true;
+}
+
+/* It follows the stacks. Calls that have none are added, so that shares are of all the calls. */
+static void read_call_summary(struct profile *profile, const json_t *record)
+{
+    uint64_t calls = count_of(json_object_get(record, "calls"));
+
+    profile->seconds = ctr_json_number(record, "time", 0);
+    profile->is_incomplete =
+        count_of(json_object_get(record, "lost")) || count_of(json_object_get(record, "gaps"));
+    if (calls <= profile->samples)
+        return;
+    if (!profile->samples)
+        ctr_say("the calls have no stacks; record them with callstat --stacks");
+    calls -= profile->samples;
+    profile_add(profile, (struct stack_key){no_stack, 0, UNKNOWN_ID, UNKNOWN_ID, UNKNOWN_ID},
+                &(uint32_t){profile_marker(profile, no_stack)}, 1, calls, calls);
 }
 
 void records_read(void *context, json_t *record)
@@ -192,6 +260,13 @@ void records_read(void *context, json_t *record)
         read_symbol(reader, record);
     else if (strcmp(type, "object") == 0)
         read_object(reader, record);
+    else if (strcmp(type, "process") == 0)
+        reader->process_name =
+            profile_name(&reader->profile, ctr_json_text(record, "name", unknown));
+    else if (strcmp(type, "error") == 0)
+        reader->profile.is_incomplete = true;
+    else if (strcmp(type, "summary") == 0 && reader->profile.count_type == VALUE_CALLS)
+        read_call_summary(&reader->profile, record);
     else if (strcmp(type, "summary") == 0 || strcmp(type, "progress") == 0)
         read_summary(reader, record);
 }

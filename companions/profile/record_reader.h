@@ -1,4 +1,7 @@
-/* JSON records become a profile again. Every format reads these, so a replay shows the same. */
+/*
+ * JSON records become a profile again. Every format reads these, so a replay shows the same as a
+ * live run. The tool that wrote them says what a stack's "samples" are: samples, calls or threads.
+ */
 #pragma once
 
 #include "profile/profile.h"
@@ -18,12 +21,13 @@ enum detail {
 struct record_reader {
     struct profile profile;
     unsigned detail;
-    struct ctr_hash objects; /* by their ids in the records */
-    uint64_t elided_before;  /* by the run that made the records */
-    size_t damaged;          /* records that were left out */
+    struct ctr_hash objects;  /* by their ids in the records */
+    const char *process_name; /* for the threads of a core, which have none */
+    uint64_t elided_before;   /* by the run that made the records */
+    size_t damaged;           /* records that were left out */
 };
 
-void records_begin(struct record_reader *reader, unsigned detail);
+void records_begin(struct record_reader *reader, const char *tool, unsigned detail);
 /* The context is a record_reader. Records of unknown types are ignored. */
 void records_read(void *context, json_t *record);
 void records_end(struct record_reader *reader);

@@ -115,11 +115,11 @@ static json_t *stack_record(const struct record_writer *writer, const struct pro
         weight += stack->weight;
         json_array_append_new(cpus,
                               json_pack("[ioo*]", stack->key.cpu, count_json(stack->samples),
-                                        profile->is_weighted ? count_json(stack->weight) : NULL));
+                                        is_weighted(profile) ? count_json(stack->weight) : NULL));
     }
     return json_pack("{ss so so so* so si si so so}", "type", "stack", "frames", frames, "samples",
                      count_json(samples), "events",
-                     profile->is_weighted ? count_json(weight) : NULL, "name",
+                     is_weighted(profile) ? count_json(weight) : NULL, "name",
                      ctr_json_string(stacks->key.command), "pid", stacks->key.pid, "tid",
                      stacks->key.tid, "cpus", cpus, "objects", objects);
 }
@@ -155,6 +155,29 @@ void records_write(struct record_writer *writer, const struct profile *profile, 
         ctr_report_record(report, object_record(profile, ++writer->objects_written));
     write_symbols(writer, profile, is_last, report);
     write_stacks(writer, profile, report);
+}
+
+void records_write_commonest(const struct profile *profile, uint64_t limit,
+                             struct ctr_report *report)
+{
+    struct ctr_pool pool = {0};
+    const uint32_t *order = profile_commonest_first(profile, &pool);
+
+    for (uint32_t i = 0; i < profile->stacks.count && (!limit || i < limit); i++) {
+        const struct stack *stack = stack_at(profile, order[i]);
+        json_t *frames = json_array();
+
+        for (uint32_t chain = stack->key.chain; chain != CTR_NO_ITEM;
+             chain = chain_at(profile, chain)->key.caller)
+            json_array_insert_new(
+                frames, 0,
+                ctr_json_string(
+                    function_at(profile, chain_at(profile, chain)->key.function)->key.name));
+        ctr_report_record(report, json_pack("{ss so so so}", "type", "stack", "frames", frames,
+                                            "samples", count_json(stack->samples), "name",
+                                            ctr_json_string(stack->key.command)));
+    }
+    ctr_pool_free(&pool);
 }
 
 void record_writer_free(struct record_writer *writer)

@@ -18,3 +18,6 @@ struct record_writer {
 void records_write(struct record_writer *writer, const struct profile *profile, bool is_last,
                    struct ctr_report *report);
 void record_writer_free(struct record_writer *writer);
+/* Only the stacks' names and counts, all at once; with a limit, only so many. */
+void records_write_commonest(const struct profile *profile, uint64_t limit,
+                             struct ctr_report *report);

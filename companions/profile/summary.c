@@ -4,15 +4,24 @@
 
 void add_profile_summary(const struct profile *profile, const char *event, struct ctr_buffer *text)
 {
-    ctr_buffer_printf(text, "%" PRIu64 " sample%s of ", profile->samples,
-                      profile->samples == 1 ? "" : "s");
-    ctr_buffer_add_printable(text, event);
-    ctr_buffer_printf(text, " in %.2f s", profile->seconds);
+    bool is_sampled = profile->count_type == VALUE_SAMPLES;
+
+    ctr_buffer_printf(text, "%" PRIu64 " %s", profile->samples,
+                      value_name(profile->count_type, profile->samples));
+    if (is_sampled) {
+        ctr_buffer_add(text, " of ");
+        ctr_buffer_add_printable(text, event);
+    }
+    if (is_sampled || profile->seconds > 0)
+        ctr_buffer_printf(text, " in %.2f s", profile->seconds);
     if (profile->frequency)
         ctr_buffer_printf(text, " at %" PRIu64 " Hz", profile->frequency);
     else if (profile->period > 1)
         ctr_buffer_printf(text, ", one in %" PRIu64, profile->period);
-    ctr_buffer_printf(text, ", %" PRIu64 " lost", profile->lost);
+    if (is_sampled)
+        ctr_buffer_printf(text, ", %" PRIu64 " lost", profile->lost);
+    if (profile->is_incomplete)
+        ctr_buffer_add(text, ", incomplete");
     if (profile->throttles)
         ctr_buffer_printf(text, ", throttled %" PRIu64 " times", profile->throttles);
     if (profile->elided)
@@ -36,6 +45,7 @@ void add_profile_summary(const struct profile *profile, const char *event, struc
 
 bool summary_has_losses(const struct profile *profile)
 {
-    return profile->lost || profile->throttles || profile->set_id_programs ||
-           profile->short_tasks || profile->no_counter_percent || profile->missed_cpus;
+    return profile->is_incomplete || profile->lost || profile->throttles ||
+           profile->set_id_programs || profile->short_tasks || profile->no_counter_percent ||
+           profile->missed_cpus;
 }

@@ -36,10 +36,13 @@ static struct task *add(struct tasks *tasks, pid_t pid, pid_t tid)
                           .pid = pid,
                           .pool = pool,
                           .next = tasks->first,
+                          .link = &tasks->first,
                           .name_gaps = tasks->gaps,
                           .space_gaps = tasks->gaps};
     if (!tsearch(task, &tasks->tree, compare_tasks))
         ctr_out_of_memory();
+    if (task->next)
+        task->next->link = &task->next;
     return tasks->first = task;
 }
 
@@ -94,6 +97,13 @@ struct task *tasks_get(struct tasks *tasks, pid_t pid, pid_t tid)
         read_space(tasks, task);
     }
     return task;
+}
+
+void tasks_set_space(struct tasks *tasks, pid_t pid, struct sym_space *space)
+{
+    struct task *task = tasks_find(tasks, pid);
+
+    set_space(task ? task : add(tasks, pid, pid), space);
 }
 
 void tasks_read_process(struct tasks *tasks, pid_t pid)
@@ -175,11 +185,15 @@ bool task_accepts(struct task *task, uint32_t cpu, uint64_t event_id)
     return task->event_ids.items[cpu] == event_id;
 }
 
-static void forget(struct tasks *tasks, struct task **link)
+void tasks_forget(struct tasks *tasks, pid_t tid)
 {
-    struct task *task = *link;
+    struct task *task = tasks_find(tasks, tid);
 
-    *link = task->next;
+    if (!task)
+        return;
+    *task->link = task->next;
+    if (task->next)
+        task->next->link = task->link;
     tdelete(task, &tasks->tree, compare_tasks);
     set_space(task, NULL);
     ctr_pool_free(&task->pool);
@@ -194,7 +208,7 @@ void tasks_sweep(struct tasks *tasks)
 
         task->sweeps_gone = is_gone ? task->sweeps_gone + 1 : 0;
         if (task->sweeps_gone >= SWEEPS_TO_FORGET)
-            forget(tasks, link);
+            tasks_forget(tasks, task->tid);
         else
             link = &task->next;
     }
@@ -203,5 +217,5 @@ void tasks_sweep(struct tasks *tasks)
 void tasks_free(struct tasks *tasks)
 {
     while (tasks->first)
-        forget(tasks, &tasks->first);
+        tasks_forget(tasks, tasks->first->tid);
 }

@@ -8,13 +8,13 @@ struct task {
     pid_t tid, pid;
     char name[16];
     struct sym_space *space;        /* only a process's first thread has one */
-    unsigned name_gaps, space_gaps; /* how many there had been when each was last known */
+    unsigned name_gaps, space_gaps; /* tasks.gaps when each was last up to date */
     bool is_loading;                /* it has begun an exec, and has mapped nothing yet */
     bool has_exited, has_samples;
     unsigned sweeps_gone;
     struct ctr_pool pool;
     CTR_LIST(uint64_t) event_ids; /* by CPU; 0 until its first sample there */
-    struct task *next;
+    struct task *next, **link;    /* link is the pointer to this one in the list */
 };
 
 struct tasks {
@@ -29,6 +29,8 @@ struct tasks {
 struct task *tasks_find(struct tasks *tasks, pid_t tid);
 /* One that no record has told of is looked up in /proc. */
 struct task *tasks_get(struct tasks *tasks, pid_t pid, pid_t tid);
+/* Takes over a process's newest address space. */
+void tasks_set_space(struct tasks *tasks, pid_t pid, struct sym_space *space);
 /* Reads a process and its threads now, as they may be gone when their samples are read. */
 void tasks_read_process(struct tasks *tasks, pid_t pid);
 /* Calls back after each process, since this takes longer than a ring lasts. */
@@ -38,6 +40,7 @@ void tasks_mend(struct tasks *tasks, struct task *thread, struct task *process, 
 void tasks_fork(struct tasks *tasks, pid_t parent_pid, pid_t parent_tid, pid_t pid, pid_t tid);
 /* Forgets those that have been gone for long enough that no record of theirs can be unread. */
 void tasks_sweep(struct tasks *tasks);
+void tasks_forget(struct tasks *tasks, pid_t tid);
 void tasks_free(struct tasks *tasks);
 
 void task_rename(struct task *task, const char *name);
