@@ -238,5 +238,5 @@ bool ctr_measure_bus(struct ctr_session *session, const ctr_bus_orders *orders)
     return ctr_bus_devices(session, orders, &devices) &&
            (orders->count ? add_ordered(&stations, &devices, orders)
                           : add_overview(&stations, &devices)) &&
-           ctr_session_add_metrics(session, false) && ctr_stations_run(&stations);
+           ctr_session_add_metrics(session) && ctr_stations_run(&stations);
 }

@@ -1,7 +1,8 @@
 /* busstat -l, -e and --list */
 #include "busstat/bus.h"
 
-#include "cli/list.h"
+#include "cli/inform.h"
+#include "count/names.h"
 #include "report/json_text.h"
 
 static const char *const kind_names[CTR_DEVICE_KINDS] = {"memory channel", "uncore PMU",
@@ -17,7 +18,7 @@ static bool names_of(struct ctr_session *session, const struct ctr_device *devic
     CTR_EACH (name, own)
         CTR_APPEND(&session->pool, *names) =
             (struct ctr_known_name){*name, "table", kind_names[device->kind]};
-    if (device->pmu && !ctr_collect_names(session, device->pmu, &of_pmu))
+    if (device->pmu && !ctr_collect_names(&session->builder, device->pmu, &of_pmu))
         return false;
     CTR_EACH (known, of_pmu)
         CTR_APPEND(&session->pool, *names) = *known;

@@ -7,6 +7,7 @@
 #include "cli/habits.h"
 #include "cli/launch.h"
 #include "cli/session.h"
+#include "machine/program.h"
 
 #include <ctype.h>
 #include <unistd.h>

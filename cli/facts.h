@@ -1,4 +1,4 @@
-/* What one needs to know to trust a run months later. The environment is never part of it. */
+/* A run's metadata, with its command line and the program that it measures. */
 #pragma once
 
 #include "cli/session.h"

@@ -10,6 +10,7 @@
 #include "cli/launch.h"
 
 #include "base/clock.h"
+#include "cli/say.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -146,21 +147,4 @@ void ctr_command_close(struct ctr_command *command)
     }
     close(command->channel);
     command->pid = 0;
-}
-
-const char *ctr_find_program(struct ctr_pool *pool, const char *name)
-{
-    const char *search = getenv("PATH");
-    char *rest = ctr_pool_copy(pool, search ? search : "/bin:/usr/bin");
-    struct stat status;
-
-    if (strchr(name, '/'))
-        return name;
-    for (const char *directory; (directory = strsep(&rest, ":"));) {
-        const char *path = ctr_pool_printf(pool, "%s/%s", *directory ? directory : ".", name);
-
-        if (access(path, X_OK) == 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode))
-            return path;
-    }
-    return NULL;
 }

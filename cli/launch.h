@@ -43,6 +43,3 @@ bool ctr_command_is_stopped(const struct ctr_command *command);
 void ctr_command_reap(struct ctr_command *command);
 /* A command that was never released ends without running. */
 void ctr_command_close(struct ctr_command *command);
-
-/* The file that exec would run, or NULL. */
-const char *ctr_find_program(struct ctr_pool *pool, const char *name);

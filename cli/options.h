@@ -1,6 +1,7 @@
 /* The options that the tools share, each with one long name and one meaning. */
 #pragma once
 
+#include "count/sets.h"
 #include "report/report.h"
 
 #include <getopt.h>
@@ -57,11 +58,6 @@ enum ctr_action {
     CTR_VERSION
 };
 
-struct ctr_choice {
-    const char *text;
-    bool is_preset;
-};
-
 struct ctr_options {
     enum ctr_action action;
     struct ctr_destination destination;
@@ -69,7 +65,7 @@ struct ctr_options {
     const char *input; /* the recording to replay or describe */
     const char *sysroot, *list_pattern;
     ctr_names event_dirs, metrics;
-    CTR_LIST(struct ctr_choice) choices;
+    ctr_choices choices;
     bool multiplexes, with_tsc, is_dry_run, watches, is_debugging;
 
     int64_t interval, period; /* nanoseconds; an interval of 0 means no ticks */

@@ -100,7 +100,7 @@ static bool open_report(struct replay *replay)
     }
     return (!asked->cpus ||
             ctr_cpus_choose(&session->pool, asked->cpus, &replay->cpus, &session->error)) &&
-           ctr_session_add_metrics(session, false) && ctr_session_open_report(session);
+           ctr_session_add_metrics(session) && ctr_session_open_report(session);
 }
 
 static bool has_trap(const struct ctr_set *set, const char *name)

@@ -11,18 +11,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-void ctr_session_note(struct ctr_session *session, const char *format, ...)
-{
-    char note[sizeof session->error.message + 256];
-    va_list values;
-
-    va_start(values, format);
-    vsnprintf(note, sizeof note, format, values);
-    va_end(values);
-    if (!ctr_names_have(&session->run.notes, note))
-        CTR_APPEND(&session->pool, session->run.notes) = ctr_pool_copy(&session->pool, note);
-}
-
 bool ctr_session_shows_facts(const struct ctr_session *session)
 {
     return session->options.destination.format->shows_facts ||
@@ -102,7 +90,8 @@ bool ctr_session_open_machine(struct ctr_session *session)
                           root);
     session->machine = ctr_machine_new(root);
     session->catalog.machine = session->machine;
-    session->builder = (struct ctr_builder){&session->catalog, &session->pool, &session->error};
+    session->builder = (struct ctr_builder){&session->catalog, &session->pool, &session->error,
+                                            &session->run.notes};
     CTR_EACH (directory, session->options.event_dirs)
         if (!ctr_catalog_add_directory(&session->catalog, *directory, &session->error))
             return false;
@@ -158,7 +147,7 @@ static int fail(struct ctr_session *session)
         ctr_say("%s", error->message);
     if (session->lacks_command)
         return CTR_EXIT_NOT_FOUND;
-    return error->is_usage ? CTR_EXIT_USAGE : ctr_memory_exit_status;
+    return error->is_usage ? CTR_EXIT_USAGE : ctr_failure_status;
 }
 
 int ctr_main(const struct ctr_tool *tool, int argc, char **argv)
@@ -166,12 +155,12 @@ int ctr_main(const struct ctr_tool *tool, int argc, char **argv)
     struct ctr_session session = {.tool = tool, .argc = argc, .argv = argv};
 
     ctr_fill_standard_descriptors();
-    program_invocation_short_name = (char *)tool->name;
+    ctr_say_as(tool->name);
 
     bool is_well = ctr_options_parse(&session);
     session.signals.watches_suspend =
         session.options.watches && !session.options.display.with_threads;
-    ctr_memory_exit_status = session.options.command ? CTR_EXIT_WRAPPER_FAILURE : CTR_EXIT_FAILURE;
+    ctr_failure_status = session.options.command ? CTR_EXIT_WRAPPER_FAILURE : CTR_EXIT_FAILURE;
     is_well = is_well && ctr_session_open_machine(&session) && act(&session);
 
     int status = is_well ? session.status : fail(&session);

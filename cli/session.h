@@ -2,9 +2,8 @@
 #pragma once
 
 #include "cli/options.h"
+#include "cli/say.h"
 #include "cli/signals.h"
-#include "count/admit.h"
-#include "event/build.h"
 
 enum {
     CTR_EXIT_FAILURE = 1,
@@ -90,7 +89,7 @@ bool ctr_session_open_machine(struct ctr_session *session);
 void ctr_session_free(struct ctr_session *session);
 
 /* Tells the user something about the numbers, once the report opens. */
-CTR_PRINTF(2, 3) void ctr_session_note(struct ctr_session *session, const char *format, ...);
+#define ctr_session_note(session, ...) ctr_note(&(session)->builder, __VA_ARGS__)
 /* Whether anything will show the run's facts, threads' names and processes' costs. */
 bool ctr_session_shows_facts(const struct ctr_session *session);
 /* Opens the outputs and describes the run. ctr_main closes them. */

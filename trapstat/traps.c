@@ -183,11 +183,11 @@ static bool admit(struct ctr_session *session, struct ctr_set *set, struct ctr_a
                             event->missing);
         event->is_optional &= !session->options.display.only;
     }
-    if (!ctr_session_add_metrics(session, false) || !ctr_session_admit(session, set, admission))
+    if (!ctr_session_add_metrics(session) || !ctr_session_admit(session, set, admission))
         return false;
     if (!session->options.is_dry_run && ctr_machine_is_live(session->machine))
         ctr_set_bundle_formulas(session->machine, &session->pool, set);
-    ctr_session_note_modes(session, set);
+    ctr_note_modes(&session->builder, set);
     return (session->run.is_sparse && admission.is_cpu_wide) || ctr_check_trap_set(session, set);
 }
 

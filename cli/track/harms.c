@@ -3,6 +3,7 @@
 #include "base/parse.h"
 #include "cli/track/tracer.h"
 #include "count/setid.h"
+#include "machine/program.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -5,6 +5,7 @@
 #include "callstat/request.h"
 #include "callstat/uprobes.h"
 #include "cli/launch.h"
+#include "machine/program.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

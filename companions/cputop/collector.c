@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
+#include "cli/say.h"
 #include "cputop/annotate.h"
 
 #include <stdio.h>

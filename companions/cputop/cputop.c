@@ -252,5 +252,5 @@ int main(int argc, char **argv)
     json_set_alloc_funcs(allocate_for_json, free);
 
     int status = ctr_main(&tool, argc, argv);
-    return !status && text_report_has_failed() ? ctr_memory_exit_status : status;
+    return !status && text_report_has_failed() ? ctr_failure_status : status;
 }

@@ -267,7 +267,7 @@ static bool try_event(struct ctr_session *session, const char *spec, bool is_def
                          "CAP_PERFMON or -c cpu-clock avoids that");
     if (sampled->event->lacks_a_kind)
         ctr_session_note(session, "one kind of core has no such event, and gives no samples");
-    ctr_session_note_modes(session, set);
+    ctr_note_modes(&session->builder, set);
     CTR_APPEND(&session->pool, session->run.sets) = set;
     return true;
 }

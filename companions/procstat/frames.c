@@ -1,5 +1,6 @@
 #include "frames.h"
 
+#include "cli/say.h"
 #include "report.h"
 
 #include <inttypes.h>

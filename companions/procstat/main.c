@@ -1,4 +1,5 @@
 /* procstat: what has this process mapped, been given, opened, and where is it stuck? */
+#include "cli/say.h"
 #include "cli/session.h"
 #include "report.h"
 
@@ -70,7 +71,7 @@ int main(int argc, char **argv)
 {
     struct ctr_pool pool = {0};
 
-    program_invocation_short_name = "procstat";
+    ctr_say_as("procstat");
     signal(SIGXFSZ, SIG_IGN); /* so that the write fails, and says why */
     ctr_fill_standard_descriptors();
 

@@ -1,4 +1,5 @@
 /* procstat map, after Solaris's pmap. */
+#include "cli/say.h"
 #include "commands.h"
 #include "pages.h"
 #include "report/table.h"

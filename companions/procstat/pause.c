@@ -9,6 +9,7 @@
 #include "pause.h"
 
 #include "base/clock.h"
+#include "cli/say.h"
 #include "cli/session.h"
 #include "cli/track/tracer.h"
 

@@ -1,6 +1,7 @@
 #include "report.h"
 
 #include "base/clock.h"
+#include "cli/say.h"
 #include "report/header.h"
 
 #include <inttypes.h>

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
+#include "cli/say.h"
 #include "core_start.h"
 #include "count/usage.h"
 #include "machine/pids.h"

@@ -1,6 +1,7 @@
 #include "profile/record_reader.h"
 
 #include "base/error.h"
+#include "cli/say.h"
 #include "report/json_text.h"
 
 #include <stdlib.h>

@@ -27,27 +27,23 @@ static bool open_handle(void *context, struct ctr_error *error)
 {
     const struct opening *opening = context;
     struct counters *counters = opening->counters;
-    struct ctr_session *session = &counters->setup.session;
-    bool is_open = ctr_setup_make(&counters->setup, opening->options);
+    struct ctr_setup *setup = &counters->setup;
 
-    if (is_open) {
-        counters->event_count = counters->setup.set->events.count;
-        CTR_RESERVE(&session->pool, counters->events, counters->event_count);
-        CTR_RESERVE(&session->pool, counters->used, counters->event_count);
-        for (size_t i = 0; i < counters->event_count; i++) {
-            const struct ctr_event *event = &counters->setup.set->events.items[i];
+    if (!ctr_setup_make(setup, opening->options, error))
+        return false;
+    counters->event_count = counters->setup.set->events.count;
+    CTR_RESERVE(&setup->pool, counters->events, counters->event_count);
+    CTR_RESERVE(&setup->pool, counters->used, counters->event_count);
+    for (size_t i = 0; i < counters->event_count; i++) {
+        const struct ctr_event *event = &counters->setup.set->events.items[i];
 
-            counters->events[i] = (struct counters_event){event->key, ctr_mode_names[event->mode],
-                                                          ctr_source_names[event->source]};
-        }
-        clear_used(counters);
-        is_open = ctr_handle_open_target(counters, opening->options) &&
-                  ctr_api_open_witness(&counters->witness,
-                                       counters->opened.count ? counters->opened.items[0] : NULL,
-                                       &session->error);
+        counters->events[i] = (struct counters_event){event->key, ctr_mode_names[event->mode],
+                                                      ctr_source_names[event->source]};
     }
-    *error = session->error;
-    return is_open;
+    clear_used(counters);
+    return ctr_handle_open_target(counters, opening->options) &&
+           ctr_api_open_witness(&counters->witness,
+                                counters->opened.count ? counters->opened.items[0] : NULL, error);
 }
 
 struct counters *counters_open(const struct counters_options *options, struct counters_error *error)
@@ -103,7 +99,7 @@ static bool read_proc(void *context, struct ctr_error *error)
 {
     struct usage_request *request = context;
     const struct counters *counters = request->counters;
-    struct ctr_machine *machine = counters->setup.session.machine;
+    struct ctr_machine *machine = counters->setup.machine;
 
     (void)error;
     if (counters->target == COUNTERS_THREAD)
@@ -171,7 +167,7 @@ static bool read_opened(struct counters *counters, struct ctr_counters *opened)
 static bool check_online(void *context, struct ctr_error *error)
 {
     struct counters *counters = context;
-    struct ctr_machine *machine = counters->setup.session.machine;
+    struct ctr_machine *machine = counters->setup.machine;
 
     (void)error;
     for (char *list = ctr_machine_read(machine, "/sys/devices/system/cpu/online"); list && *list;) {

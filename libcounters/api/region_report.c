@@ -2,7 +2,8 @@
 #include "api/regions.h"
 
 #include "base/clock.h"
-#include "cli/facts.h"
+#include "report/metadata.h"
+#include "report/report.h"
 #include "view/ledger.h"
 
 #include <stdlib.h>
@@ -26,24 +27,29 @@ struct request {
 /* The number of calls is one more count, so every format and any formula has it. */
 static void describe(struct request *request, const struct ctr_format *format)
 {
-    struct ctr_session *session = &request->regions->setup.session;
+    struct ctr_setup *setup = &request->regions->setup;
     struct ctr_set *set = CTR_NEW(&request->batch.pool, struct ctr_set, 1);
 
-    *set = (struct ctr_set){.label = request->regions->setup.set->label,
-                            .is_named = true,
-                            .metrics = request->regions->setup.set->metrics};
-    CTR_EACH (event, request->regions->setup.set->events)
+    *set = (struct ctr_set){
+        .label = setup->set->label, .is_named = true, .metrics = setup->set->metrics};
+    CTR_EACH (event, setup->set->events)
         CTR_APPEND(&request->batch.pool, set->events) = *event;
     ctr_set_add_event(
         &request->batch.pool, set,
         &(struct ctr_event){
             .key = "calls", .mode = CTR_BOTH_MODES, .source = CTR_FROM_PROC, .column = -1});
-    request->run = session->run;
-    request->run.tool = session->tool->name;
+    request->run = (struct ctr_run){.tool = "counters",
+                                    .notes = setup->notes,
+                                    .started = request->regions->started,
+                                    .is_of_tasks = true};
     request->run.layout = CTR_LAYOUT_REGIONS;
-    request->run.sets = (ctr_sets){0};
     CTR_APPEND(&request->batch.pool, request->run.sets) = set;
-    request->run.facts = format->shows_facts ? ctr_facts_of_run(session) : NULL;
+    if (format->shows_facts) {
+        /* As a string, the file is the program's name. */
+        const char *name = ctr_machine_read(setup->machine, "/proc/self/cmdline");
+
+        request->run.facts = ctr_metadata_new(setup->machine, &name, name ? 1 : 0);
+    }
 }
 
 static void add_thread_rows(struct request *request, struct ctr_region_thread *thread, int64_t time)
@@ -115,7 +121,7 @@ static bool write_report(void *context, struct ctr_error *error)
         .format = ctr_format_among(ctr_row_formats, request->format, error),
         .path = request->path,
         .fd = STDERR_FILENO};
-    int64_t time = ctr_now() - request->regions->setup.session.start;
+    int64_t time = ctr_now() - request->regions->start;
 
     if (!destination.format)
         return false;

@@ -45,19 +45,17 @@ static bool open_regions(void *context, struct ctr_error *error)
 {
     const struct request *request = context;
     struct counters_regions *regions = request->regions;
-    struct ctr_session *session = &regions->setup.session;
+    struct ctr_setup *setup = &regions->setup;
 
     if (request->options->target != COUNTERS_THREAD)
         return ctr_misuse(
             error,
             "regions count the threads that enter them; leave the target as COUNTERS_THREAD");
-    if (!ctr_setup_make(&regions->setup, request->options)) {
-        *error = session->error;
+    if (!ctr_setup_make(&regions->setup, request->options, error))
         return false;
-    }
-    regions->plan = ctr_plan_make(&session->pool, regions->setup.set, -1, true);
-    session->start = ctr_now();
-    session->run.started = ctr_clock(CLOCK_REALTIME);
+    regions->plan = ctr_plan_make(&setup->pool, regions->setup.set, -1, true);
+    regions->start = ctr_now();
+    regions->started = ctr_clock(CLOCK_REALTIME);
     regions->has_key = pthread_key_create(&regions->key, close_counters) == 0;
     return regions->has_key ||
            ctr_fail(error, EAGAIN,
@@ -104,13 +102,13 @@ static bool add_thread(void *context, struct ctr_error *error)
 {
     struct request *request = context;
     struct counters_regions *regions = request->regions;
-    struct ctr_session *session = &regions->setup.session;
-    struct ctr_region_thread *thread = CTR_NEW(&session->pool, struct ctr_region_thread, 1);
+    struct ctr_setup *setup = &regions->setup;
+    struct ctr_region_thread *thread = CTR_NEW(&setup->pool, struct ctr_region_thread, 1);
 
-    CTR_RESERVE(&session->pool, regions->threads.items, regions->threads.count + 1);
-    CTR_RESERVE(&session->pool, thread->pages, regions->plan->parts.count);
+    CTR_RESERVE(&setup->pool, regions->threads.items, regions->threads.count + 1);
+    CTR_RESERVE(&setup->pool, thread->pages, regions->plan->parts.count);
     thread->counters =
-        ctr_counters_open(session->machine, regions->plan, &(struct ctr_target){.cpu = -1}, error);
+        ctr_counters_open(setup->machine, regions->plan, &(struct ctr_target){.cpu = -1}, error);
     if (!thread->counters)
         return false;
     thread->regions = regions;
@@ -135,7 +133,7 @@ static bool add_region(void *context, struct ctr_error *error)
     struct request *request = context;
     struct ctr_region_thread *thread = request->thread;
     struct ctr_setup *setup = &request->regions->setup;
-    struct ctr_pool *pool = &setup->session.pool;
+    struct ctr_pool *pool = &setup->pool;
 
     if (thread->depth == DEPTH_LIMIT || thread->entered.count == REGION_LIMIT)
         return ctr_misuse(error,

@@ -45,6 +45,7 @@ struct ctr_region_thread {
 struct counters_regions {
     struct ctr_setup setup;
     const struct ctr_plan *plan;
+    int64_t start, started; /* on the monotonic clock, and on the wall clock */
     pthread_key_t key;
     bool has_key;
     unsigned forks;

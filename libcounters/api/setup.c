@@ -1,9 +1,9 @@
 #include "api/setup.h"
 
 #include "base/cancel.h"
-#include "cli/list.h"
-#include "cli/sets.h"
+#include "count/names.h"
 #include "count/own.h"
+#include "count/sets.h"
 #include "count/usage.h"
 
 #include <pthread.h>
@@ -77,44 +77,37 @@ int ctr_api_run(ctr_api_work *work, void *context, struct counters_error *error)
                                   cause.message);
 }
 
-bool ctr_setup_open_catalog(struct ctr_setup *setup, const char *event_dir)
+static bool open_catalog(struct ctr_setup *setup, const char *event_dir, struct ctr_error *error)
 {
-    static const struct ctr_tool tool = {.name = "counters"};
-    struct ctr_session *session = &setup->session;
-
-    session->tool = &tool;
-    session->argc = 1;
-    session->argv = &program_invocation_name;
-    session->options.destination.format = &ctr_text_format;
-    session->run.is_of_tasks = true;
-    if (event_dir)
-        CTR_APPEND(&session->pool, session->options.event_dirs) = event_dir;
-    return ctr_session_open_machine(session);
+    setup->catalog.machine = setup->machine = ctr_machine_new(NULL);
+    setup->builder = (struct ctr_builder){&setup->catalog, &setup->pool, error, &setup->notes};
+    return !event_dir || ctr_catalog_add_directory(&setup->catalog, event_dir, error);
 }
 
-bool ctr_setup_make(struct ctr_setup *setup, const struct counters_options *options)
+bool ctr_setup_make(struct ctr_setup *setup, const struct counters_options *options,
+                    struct ctr_error *error)
 {
-    struct ctr_session *session = &setup->session;
     bool is_cpu_wide = options->target == COUNTERS_CPU || options->target == COUNTERS_CGROUP;
+    struct ctr_sets_request request = {
+        .admission = {.is_cpu_wide = is_cpu_wide, .has_usage = !is_cpu_wide}};
+    ctr_sets sets = {0};
 
     if (options->spec && options->preset)
-        return ctr_misuse(&session->error, "give a spec or a preset, not both");
+        return ctr_misuse(error, "give a spec or a preset, not both");
     if ((unsigned)options->target > COUNTERS_CGROUP)
-        return ctr_misuse(&session->error, "the target is none of enum counters_target");
-    if (!ctr_setup_open_catalog(setup, options->event_dir))
-        return false;
+        return ctr_misuse(error, "the target is none of enum counters_target");
     if (options->spec || options->preset)
-        CTR_APPEND(&session->pool, session->options.choices) =
+        CTR_APPEND(&setup->pool, request.choices) =
             (struct ctr_choice){options->spec ? options->spec : options->preset, !options->spec};
     for (const char *const *metric = options->metrics; metric && *metric; metric++)
-        CTR_APPEND(&session->pool, session->options.metrics) = *metric;
-    if (!ctr_session_build_sets(
-            session, (struct ctr_admission){.is_cpu_wide = is_cpu_wide, .has_usage = !is_cpu_wide}))
+        CTR_APPEND(&setup->pool, request.metrics) = *metric;
+    if (!open_catalog(setup, options->event_dir, error) ||
+        !ctr_sets_build(&setup->builder, request, &sets))
         return false;
-    setup->set = session->run.sets.items[0];
-    setup->needs_usage = ctr_sets_need_usage(&session->run.sets);
+    setup->set = sets.items[0];
+    setup->needs_usage = ctr_sets_need_usage(&sets);
     setup->has_pages =
-        options->target == COUNTERS_THREAD && ctr_set_allow_own_reads(session->machine, setup->set);
+        options->target == COUNTERS_THREAD && ctr_set_allow_own_reads(setup->machine, setup->set);
     return true;
 }
 
@@ -128,7 +121,8 @@ bool ctr_api_open_witness(struct ctr_witness *witness, const struct ctr_counters
 
 void ctr_setup_free(struct ctr_setup *setup)
 {
-    ctr_session_free(&setup->session);
+    ctr_machine_free(setup->machine);
+    ctr_pool_free(&setup->pool);
 }
 
 struct listing {
@@ -140,11 +134,9 @@ struct listing {
 static bool collect_names(void *context, struct ctr_error *error)
 {
     struct listing *listing = context;
-    bool is_listed = ctr_setup_open_catalog(&listing->setup, listing->event_dir) &&
-                     ctr_collect_names(&listing->setup.session, NULL, &listing->names);
 
-    *error = listing->setup.session.error;
-    return is_listed;
+    return open_catalog(&listing->setup, listing->event_dir, error) &&
+           ctr_collect_names(&listing->setup.builder, NULL, &listing->names);
 }
 
 int counters_list(const char *event_dir, counters_visitor *visit, void *context,

@@ -1,21 +1,24 @@
 /* What the public functions share: their options made into a set, and their way in and out. */
 #pragma once
 
-#include "cli/session.h"
 #include "count/own.h"
 #include "count/plan.h"
 #include "counters.h"
+#include "event/build.h"
 
-/* The tools' own session, with no command line. Its run has one set. */
 struct ctr_setup {
-    struct ctr_session session;
+    struct ctr_pool pool;
+    struct ctr_machine *machine;
+    struct ctr_catalog catalog;
+    struct ctr_builder builder; /* its error lasts only for the call that made it */
+    ctr_names notes;
     struct ctr_set *set;
     bool needs_usage, has_pages;
 };
 
 /* It must be freed even if it fails. */
-bool ctr_setup_make(struct ctr_setup *setup, const struct counters_options *options);
-bool ctr_setup_open_catalog(struct ctr_setup *setup, const char *event_dir);
+bool ctr_setup_make(struct ctr_setup *setup, const struct counters_options *options,
+                    struct ctr_error *error);
 /* For counters that the calling thread has just opened. */
 bool ctr_api_open_witness(struct ctr_witness *witness, const struct ctr_counters *counters,
                           struct ctr_error *error);

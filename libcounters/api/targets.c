@@ -3,19 +3,20 @@
 
 #include "count/attach.h"
 #include "machine/cgroup.h"
+#include "machine/topology.h"
 
 #include <unistd.h>
 
 static bool open_one(struct counters *counters, const struct ctr_target *target)
 {
-    struct ctr_session *session = &counters->setup.session;
+    struct ctr_setup *setup = &counters->setup;
     const struct ctr_plan *plan =
-        ctr_plan_make(&session->pool, counters->setup.set, target->cpu, true);
+        ctr_plan_make(&setup->pool, counters->setup.set, target->cpu, true);
 
-    CTR_RESERVE(&session->pool, counters->opened.items, counters->opened.count + 1);
+    CTR_RESERVE(&setup->pool, counters->opened.items, counters->opened.count + 1);
 
     struct ctr_counters *opened =
-        ctr_counters_open(session->machine, plan, target, &session->error);
+        ctr_counters_open(setup->machine, plan, target, setup->builder.error);
     if (opened)
         counters->opened.items[counters->opened.count++] = opened;
     return opened;
@@ -25,7 +26,7 @@ static void find_shortcuts(struct counters *counters)
 {
     const struct ctr_plan *plan = counters->opened.items[0]->plan;
     struct ctr_shortcut *shortcuts =
-        CTR_NEW(&counters->setup.session.pool, struct ctr_shortcut, counters->event_count);
+        CTR_NEW(&counters->setup.pool, struct ctr_shortcut, counters->event_count);
 
     for (size_t i = 0; i < counters->event_count; i++) {
         if (plan->first_part[i + 1] != i + 1 || plan->parts.items[i].weight != 1 ||
@@ -40,7 +41,7 @@ static bool open_thread(struct counters *counters)
 {
     if (!open_one(counters, &(struct ctr_target){.cpu = -1}))
         return false;
-    CTR_RESERVE(&counters->setup.session.pool, counters->pages,
+    CTR_RESERVE(&counters->setup.pool, counters->pages,
                 counters->opened.items[0]->plan->parts.count);
     if (!counters->setup.has_pages)
         return true;
@@ -60,11 +61,12 @@ int64_t ctr_handle_counted_time(const struct counters *counters)
 
 static bool open_process(struct counters *counters)
 {
-    struct ctr_session *session = &counters->setup.session;
-    struct ctr_plan *plan = ctr_plan_make(&session->pool, counters->setup.set, -1, true);
+    struct ctr_setup *setup = &counters->setup;
+    struct ctr_plan *plan = ctr_plan_make(&setup->pool, counters->setup.set, -1, true);
     const struct ctr_process_target target = {counters->pid, &plan, 1, plan->groups.count};
-    bool is_attached = ctr_watch_process(session->machine, counters->pid, &session->error) >= 0 &&
-                       ctr_process_attach(&session->builder, &target, &counters->opened);
+    bool is_attached =
+        ctr_watch_process(setup->machine, counters->pid, setup->builder.error) >= 0 &&
+        ctr_process_attach(&setup->builder, &target, &counters->opened);
 
     CTR_EACH (opened, counters->opened)
         if (ctr_counters_read(*opened))
@@ -72,20 +74,20 @@ static bool open_process(struct counters *counters)
     if (is_attached && counters->pid != getpid() && plan->parts.count)
         counters->times_at_open = (struct ctr_setid_times){
             ctr_handle_counted_time(counters),
-            ctr_setid_watch_running(&counters->setid, session->machine, counters->pid,
+            ctr_setid_watch_running(&counters->setid, setup->machine, counters->pid,
                                     counters->opened.count)};
     return is_attached;
 }
 
 static bool open_cgroup(struct counters *counters, const char *name)
 {
-    struct ctr_session *session = &counters->setup.session;
-    ctr_cpus online = counters->online = ctr_online_cpus(session->machine);
-    int fd = ctr_cgroup_open(session->machine, name ? name : "(none)", &session->error);
+    struct ctr_setup *setup = &counters->setup;
+    ctr_cpus online = counters->online = ctr_online_cpus(setup->machine);
+    int fd = ctr_cgroup_open(setup->machine, name ? name : "(none)", setup->builder.error);
 
     CTR_EACH (event, counters->setup.set->events)
         if (ctr_event_is_uncore(event))
-            return ctr_misuse(&session->error,
+            return ctr_misuse(setup->builder.error,
                               "'%s' counts for the whole machine, not for a cgroup", event->key);
     CTR_EACH (cpu, online)
         if (fd < 0 ||
@@ -96,7 +98,7 @@ static bool open_cgroup(struct counters *counters, const char *name)
 
 bool ctr_handle_open_target(struct counters *counters, const struct counters_options *options)
 {
-    struct ctr_session *session = &counters->setup.session;
+    struct ctr_setup *setup = &counters->setup;
     int cpu = options->cpu;
 
     counters->pid = options->target == COUNTERS_PROCESS && options->pid ? options->pid : getpid();
@@ -108,7 +110,7 @@ bool ctr_handle_open_target(struct counters *counters, const struct counters_opt
     if (options->target == COUNTERS_CGROUP)
         return open_cgroup(counters, options->cgroup);
 
-    ctr_cpus online = ctr_online_cpus(session->machine);
-    return ctr_check_online(&online, &(ctr_cpus){&cpu, 1}, &session->error) &&
+    ctr_cpus online = ctr_online_cpus(setup->machine);
+    return ctr_check_online(&online, &(ctr_cpus){&cpu, 1}, setup->builder.error) &&
            open_one(counters, &(struct ctr_target){.pid = -1, .cpu = cpu});
 }

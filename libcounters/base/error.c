@@ -1,7 +1,5 @@
 #include "base/error.h"
 
-#include "base/buffer.h"
-
 #include <stdio.h>
 #include <string.h>
 
@@ -35,18 +33,4 @@ void ctr_error_prepend(struct ctr_error *error, const char *format, ...)
     vsnprintf(error->message, sizeof error->message, format, values);
     va_end(values);
     ctr_error_append(error, "%s", cause.message);
-}
-
-void ctr_say(const char *format, ...)
-{
-    struct ctr_buffer line = {0};
-    char message[2048];
-    va_list values;
-
-    va_start(values, format);
-    vsnprintf(message, sizeof message, format, values);
-    va_end(values);
-    ctr_buffer_add_printable(&line, message);
-    fprintf(stderr, "%s: %s\n", program_invocation_short_name, ctr_buffer_text(&line));
-    ctr_buffer_free(&line);
 }

@@ -24,6 +24,3 @@ static inline bool ctr_failed(void)
 /* Both are false, for `return ctr_fail(...)`. */
 #define ctr_fail(error, code, ...) (ctr_error_set(error, code, false, __VA_ARGS__), ctr_failed())
 #define ctr_misuse(error, ...) (ctr_error_set(error, EINVAL, true, __VA_ARGS__), ctr_failed())
-
-/* A line on stderr under the program's name. Only the commands' side of the library calls it. */
-CTR_PRINTF(1, 2) void ctr_say(const char *format, ...);

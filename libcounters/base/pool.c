@@ -1,12 +1,10 @@
 #include "base/pool.h"
 
-#include <errno.h>
 #include <search.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct ctr_block {
     struct ctr_block *newer, *older;
@@ -15,15 +13,15 @@ struct ctr_block {
 };
 
 _Thread_local jmp_buf *ctr_memory_escape;
-int ctr_memory_exit_status = 1;
+void (*ctr_memory_handler)(void);
 
 void ctr_out_of_memory(void)
 {
     if (ctr_memory_escape)
         longjmp(*ctr_memory_escape, 1);
-    fprintf(stderr, "%s: out of memory; raise the limit (ulimit -v) or count less\n",
-            program_invocation_short_name);
-    _exit(ctr_memory_exit_status);
+    if (ctr_memory_handler)
+        ctr_memory_handler();
+    abort();
 }
 
 void *ctr_pool_reserve(struct ctr_pool *pool, void *memory, size_t count, size_t size)

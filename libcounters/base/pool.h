@@ -2,7 +2,8 @@
  * Memory that is freed all at once, and the growing lists built on it.
  *
  * Allocation never returns NULL. When memory runs out, control goes to the calling thread's
- * escape, which the public API sets on entry; with no escape set, the program ends.
+ * escape, which the public API sets on entry; with no escape set, to the program's handler,
+ * which must not return.
  */
 #pragma once
 
@@ -22,7 +23,7 @@ struct ctr_pool {
 };
 
 extern _Thread_local jmp_buf *ctr_memory_escape;
-extern int ctr_memory_exit_status;
+extern void (*ctr_memory_handler)(void);
 _Noreturn void ctr_out_of_memory(void);
 
 /* Grows memory, which may be NULL, to hold count items. New bytes are zero. */

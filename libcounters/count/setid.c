@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
-#include "cli/launch.h"
 #include "count/usage.h"
+#include "machine/program.h"
 #include "machine/topology.h"
 
 #include <stdlib.h>

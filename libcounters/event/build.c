@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <stdio.h>
 #include <strings.h>
 
 struct ctr_set *ctr_build_empty(const struct ctr_builder *builder, const char *label)
@@ -313,4 +314,16 @@ bool ctr_build_metric(const struct ctr_builder *builder, ctr_sets *sets, const c
         if (!add_formula_input(builder, last, absent))
             return false;
     return put_metric(builder, last, name, formula->text);
+}
+
+void ctr_note(const struct ctr_builder *builder, const char *format, ...)
+{
+    char note[sizeof builder->error->message + 256];
+    va_list values;
+
+    va_start(values, format);
+    vsnprintf(note, sizeof note, format, values);
+    va_end(values);
+    if (!ctr_names_have(builder->notes, note))
+        CTR_APPEND(builder->pool, *builder->notes) = ctr_pool_copy(builder->pool, note);
 }

@@ -3,11 +3,16 @@
 
 #include "event/catalog.h"
 
+/* All that the library needs from its caller to name, build and attach sets. */
 struct ctr_builder {
     struct ctr_catalog *catalog; /* NULL in a replay, where no event can be added */
     struct ctr_pool *pool;
     struct ctr_error *error;
+    ctr_names *notes; /* what the user should know about the numbers */
 };
+
+/* Adds a note, unless it is there already. */
+CTR_PRINTF(2, 3) void ctr_note(const struct ctr_builder *builder, const char *format, ...);
 
 struct ctr_set *ctr_build_empty(const struct ctr_builder *builder, const char *label);
 struct ctr_set *ctr_build_spec(const struct ctr_builder *builder, const char *spec);

@@ -14,6 +14,7 @@
  */
 #include "base/buffer.h"
 #include "base/clock.h"
+#include "cli/say.h"
 #include "symbols/symbols.h"
 
 #include <elf.h>

@@ -1,0 +1,74 @@
+#include "count/names.h"
+
+#include "base/hash.h"
+#include "count/admit.h"
+#include "event/resolve.h"
+#include "machine/access.h"
+
+#include <ctype.h>
+
+struct collector {
+    const struct ctr_builder *builder;
+    const struct ctr_pmu *uncore;
+    struct ctr_hash seen; /* names in lower case */
+    ctr_known_names names;
+};
+
+/* Other sources list only events that exist, though on a hybrid CPU maybe not on every core. */
+static bool needs_trying(const struct collector *collector, const char *origin)
+{
+    return strcmp(origin, "generic") == 0 || strcmp(origin, "table") == 0 ||
+           (!collector->uncore && collector->builder->catalog->mixed_kinds &&
+            strcmp(origin, "tracepoint") != 0);
+}
+
+static bool can_count(const struct ctr_builder *builder, const char *name)
+{
+    struct ctr_wish wish = ctr_wish_for(builder->pool, name);
+    struct ctr_set set = {.events = {&(struct ctr_event){0}, 1}};
+    struct ctr_error error;
+
+    wish.is_optional = true;
+    if (!ctr_resolve(builder->catalog, builder->pool, NULL, &wish, set.events.items, &error) ||
+        set.events.items->missing)
+        return false;
+    if (!ctr_event_is_hardware(set.events.items))
+        return true;
+    if (!ctr_core_pmus(builder->catalog->machine)->count)
+        return false;
+    if (!ctr_machine_is_live(builder->catalog->machine) ||
+        ctr_access_error(builder->catalog->machine, CTR_OWN_USER))
+        return true;
+    return ctr_set_admit(builder->catalog->machine, builder->pool, &set, (struct ctr_admission){0},
+                         &error) &&
+           !set.events.items->missing;
+}
+
+static void collect(void *context, const char *name, const char *origin, const char *description)
+{
+    struct collector *collector = context;
+    struct ctr_pool *pool = collector->builder->pool;
+    char *lower = ctr_pool_copy(pool, name);
+
+    for (char *letter = lower; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    if (ctr_hash_lookup(&collector->seen, lower))
+        return;
+    ctr_hash_add(&collector->seen, lower);
+    name = ctr_pool_copy(pool, name);
+    if (!needs_trying(collector, origin) || can_count(collector->builder, name))
+        CTR_APPEND(pool, collector->names) =
+            (struct ctr_known_name){name, origin, description ? description : ""};
+}
+
+bool ctr_collect_names(const struct ctr_builder *builder, const struct ctr_pmu *uncore,
+                       ctr_known_names *names)
+{
+    struct collector collector = {
+        .builder = builder, .uncore = uncore, .seen = CTR_HASH_BY_NAME(char *)};
+    bool listed = ctr_catalog_list(builder->catalog, uncore, collect, &collector, builder->error);
+
+    ctr_hash_clear(&collector.seen);
+    *names = collector.names;
+    return listed;
+}
