@@ -67,11 +67,10 @@ static int only_cpu_on(struct ctr_machine *machine, const ctr_cpus *cpus, int so
 static void follow_owner(struct ctr_machine *machine, struct ctr_station *station)
 {
     const struct source *source = station->owner;
-    const char *mask = ctr_machine_read(machine, "/sys/bus/event_source/devices/%s/cpumask",
-                                        source->device->pmu->name);
     struct ctr_pool pool = {0};
     ctr_cpus owners = {0};
-    int cpu = mask && ctr_cpus_parse(&pool, mask, &owners)
+    int cpu = ctr_machine_cpus(machine, &pool, &owners, "/sys/bus/event_source/devices/%s/cpumask",
+                               source->device->pmu->name)
                   ? only_cpu_on(machine, &owners, station->subject.id[CTR_SOCKET])
                   : -1;
 

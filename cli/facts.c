@@ -1,6 +1,6 @@
 #include "cli/facts.h"
 
-#include "machine/build_id.h"
+#include "machine/elf_notes.h"
 #include "machine/pids.h"
 #include "machine/program.h"
 #include "report/json_text.h"
@@ -23,8 +23,7 @@ static json_t *facts_of_program(struct ctr_session *session)
 {
     char **command = session->options.command, resolved[PATH_MAX];
     const char *path = command ? ctr_find_program(&session->pool, command[0])
-                               : ctr_pool_printf(&session->pool, "/proc/%d/exe",
-                                                 ctr_proc_id(session->options.pid));
+                               : CTR_PROC_PATH(session->options.pid, "exe");
     json_t *facts = json_object();
 
     if (command) {
@@ -37,7 +36,7 @@ static json_t *facts_of_program(struct ctr_session *session)
     }
     if (path && realpath(path, resolved)) {
         ctr_metadata_set(facts, "executable", resolved);
-        ctr_metadata_set(facts, "build_id", ctr_build_id(&session->pool, path));
+        ctr_metadata_set(facts, "build_id", ctr_file_build_id(path, (char[CTR_BUILD_ID_SIZE]){0}));
     }
     return facts;
 }

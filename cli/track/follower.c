@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "cli/track/untraced.h"
+#include "machine/process.h"
 
 #include <sched.h>
 #include <sys/syscall.h>
@@ -35,8 +36,7 @@ static struct ctr_process *process_of(struct ctr_follower *follower, pid_t tid)
 
     if (!is_thread_of(follower->last_parent, tid) &&
         (is_thread_of(tid, tid) ||
-         !ctr_field_count(ctr_machine_read(follower->job->session->machine, "/proc/%d/status", tid),
-                          "Tgid", &pid)))
+         !ctr_field_count(ctr_status_of(follower->job->session->machine, tid, 0), "Tgid", &pid)))
         return NULL;
 
     const struct ctr_task *leader = ctr_tasks_find(&follower->tasks, (pid_t)pid);
@@ -68,8 +68,7 @@ static void start_task(struct ctr_follower *follower, struct ctr_task *task, int
     /* Unless its creator's counters saw its way here, none did. */
     if (follower->tasks.clock_fd > 0 && !task->first_stop.tid)
         follower->tasks.counted +=
-            ctr_machine_number(follower->job->session->machine, 0, "/proc/%d/task/%d/schedstat",
-                               task->process->pid, task->tid);
+            ctr_run_time_of(follower->job->session->machine, task->process->pid, task->tid, 0);
     ctr_task_open(&follower->tasks, task, false);
     ctr_meter_enable(follower->job, &task->meter);
     ctr_task_started(&follower->tasks, task, task->tid != task->process->pid, now);

@@ -3,6 +3,7 @@
 #include "base/parse.h"
 #include "cli/track/tracer.h"
 #include "count/setid.h"
+#include "machine/process.h"
 #include "machine/program.h"
 
 #include <elf.h>
@@ -123,21 +124,19 @@ bool ctr_harms_admit(struct ctr_job *job, ctr_programs *known)
 
 void ctr_harms_check_program(struct ctr_job *job, ctr_programs *known, pid_t pid, bool is_new)
 {
-    char path[64], name[PATH_MAX] = "";
-
-    snprintf(path, sizeof path, "/proc/%d/exe", pid);
-
+    const char *path = CTR_PROC_PATH(pid, "exe");
+    char name[PATH_MAX];
     struct ctr_program program = examine(job, known, path);
     if (!(program.is_set_id || program.checks_leaks || program.traces) ||
-        readlink(path, name, sizeof name - 1) < 0)
+        !ctr_read_link(path, name))
         return;
     if (program.is_set_id && is_new)
         ctr_job_note(job,
                      "%s is set-id, and ran without its privileges as it was traced; run as root, "
                      "or leave out -f and -v",
                      name);
-    snprintf(path, sizeof path, "/proc/%d/environ", pid);
-    if (program.checks_leaks && !names_leak_option(path, &job->session->machine->text))
+    if (program.checks_leaks &&
+        !names_leak_option(CTR_PROC_PATH(pid, "environ"), &job->session->machine->text))
         ctr_job_note(job,
                      "%s has LeakSanitizer, which fails if it ends under -f or -v; leave them "
                      "out, or set LSAN_OPTIONS=detect_leaks=0",
@@ -151,7 +150,7 @@ void ctr_harms_check_signal(struct ctr_job *job, pid_t tid, int signal)
     if (!ctr_trace_was_interrupted(tid))
         return;
 
-    const char *status = ctr_machine_read(job->session->machine, "/proc/%d/status", tid);
+    const char *status = ctr_status_of(job->session->machine, tid, 0);
     bool does_nothing = signal == SIGCHLD || signal == SIGWINCH || signal == SIGURG;
     if ((has_bit(status, "SigIgn", signal - 1) ||
          (does_nothing && !has_bit(status, "SigCgt", signal - 1))) &&

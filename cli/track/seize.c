@@ -3,13 +3,11 @@
 #include "cli/track/tracer.h"
 #include "count/attach.h"
 
-#include "base/parse.h"
-
 static bool is_ours_or_gone(struct ctr_machine *machine, pid_t tid)
 {
-    const char *state = ctr_field(ctr_machine_read(machine, "/proc/%d/status", tid), "State");
+    char state = ctr_state_of(machine, tid);
 
-    return !state || *state == 'Z' || *state == 'X' || ctr_trace_is_ours(tid);
+    return !state || state == 'Z' || state == 'X' || ctr_trace_is_ours(tid);
 }
 
 struct seizure {

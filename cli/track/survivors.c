@@ -7,9 +7,8 @@
 
 #include "base/parse.h"
 #include "machine/access.h"
-#include "machine/stat.h"
+#include "machine/process.h"
 
-#include <fcntl.h>
 #include <poll.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -33,11 +32,6 @@ void ctr_survivors_watch(struct ctr_survivors *watch, pid_t command)
         close(fd);
 }
 
-static struct ctr_stat stat_of(struct ctr_machine *machine, pid_t pid)
-{
-    return ctr_stat_parse(ctr_machine_read(machine, "/proc/%d/stat", pid));
-}
-
 /* The command's orphans go to init, or to an ancestor of ours that has asked for them. */
 static bool may_adopt(struct ctr_machine *machine, pid_t pid)
 {
@@ -47,20 +41,20 @@ static bool may_adopt(struct ctr_machine *machine, pid_t pid)
     if (pid != 1 && getsid(pid) == getsid(0))
         return false;
     while (ancestor > 1 && ancestor != pid)
-        ancestor = (pid_t)stat_of(machine, ancestor).fields[CTR_STAT_PARENT];
+        ancestor = (pid_t)ctr_stat_of(machine, ancestor, 0).fields[CTR_STAT_PARENT];
     return ancestor == pid || pid == 1;
 }
 
 static bool is_orphan(struct ctr_machine *machine, pid_t pid, const struct ctr_stat *command)
 {
-    struct ctr_stat stat = stat_of(machine, pid);
+    struct ctr_stat stat = ctr_stat_of(machine, pid, 0);
 
     if (!stat.fields[CTR_STAT_MAPPED_BYTES] ||
         stat.fields[CTR_STAT_START_TIME] < command->fields[CTR_STAT_START_TIME] ||
         !may_adopt(machine, (pid_t)stat.fields[CTR_STAT_PARENT]))
         return false;
 
-    const char *uid = ctr_field(ctr_machine_read(machine, "/proc/%d/status", pid), "Uid");
+    const char *uid = ctr_field(ctr_status_of(machine, pid, 0), "Uid");
     return uid && (getuid() == 0 || strtoul(uid, NULL, 10) == getuid());
 }
 
@@ -87,15 +81,12 @@ bool ctr_survivors_exist(const struct ctr_survivors *watch, struct ctr_machine *
         return false;
 
     struct ctr_pool scratch = {0};
-    struct ctr_stat stat = stat_of(machine, command);
-    ctr_names names = ctr_directory_names(&scratch, AT_FDCWD, "/proc");
+    struct ctr_stat stat = ctr_stat_of(machine, command, 0);
+    ctr_pids pids = ctr_processes(&scratch);
     bool exist = false;
-    CTR_EACH (name, names) {
-        pid_t pid = (pid_t)strtol(*name, NULL, 10);
-
-        exist = exist || (pid && (pid > command || last < command) &&
-                          is_orphan(machine, pid, &stat) && shares_cgroup(machine, &scratch, pid));
-    }
+    CTR_EACH (pid, pids)
+        exist = exist || ((*pid > command || last < command) && is_orphan(machine, *pid, &stat) &&
+                          shares_cgroup(machine, &scratch, *pid));
     ctr_pool_free(&scratch);
     return exist;
 }

@@ -5,7 +5,7 @@
 #include "cli/track/tracer.h"
 #include "count/heirs.h"
 #include "machine/access.h"
-#include "machine/stat.h"
+#include "machine/process.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -33,8 +33,7 @@ static void consider(struct search *search, pid_t tid, struct ctr_process *proce
     if (ctr_tasks_find(tasks, tid) || ctr_trace_is_ours(tid))
         return;
 
-    struct ctr_stat stat = ctr_stat_parse(
-        ctr_machine_read(tasks->job->session->machine, "/proc/%d/task/%d/stat", tid, tid));
+    struct ctr_stat stat = ctr_stat_of(tasks->job->session->machine, tid, tid);
     if (!stat.fields[CTR_STAT_MAPPED_BYTES] ||
         (!process && stat.fields[CTR_STAT_START_TIME] <= tasks->attached_at))
         return;
@@ -52,12 +51,12 @@ static void consider(struct search *search, pid_t tid, struct ctr_process *proce
 
 static void search_children(struct search *search, const struct ctr_process *process, pid_t tid)
 {
-    char *list = ctr_machine_read(search->tasks->job->session->machine, "/proc/%d/task/%d/children",
-                                  process->pid, tid);
+    ctr_pids children = {0};
 
-    list = list ? ctr_pool_copy(&search->pool, list) : NULL;
-    for (long child; list && (child = strtol(list, &list, 10)) > 0;)
-        consider(search, (pid_t)child, NULL, process);
+    ctr_add_children(search->tasks->job->session->machine, &search->pool, process->pid, tid,
+                     &children);
+    CTR_EACH (child, children)
+        consider(search, *child, NULL, process);
 }
 
 static void search_process(struct search *search, struct ctr_process *process)
@@ -72,10 +71,7 @@ static void search_process(struct search *search, struct ctr_process *process)
 
 static bool is_running(const struct ctr_tasks *tasks, const struct ctr_task *task)
 {
-    const char *state = ctr_field(
-        ctr_machine_read(tasks->job->session->machine, "/proc/%d/status", task->tid), "State");
-
-    return state && *state == 'R';
+    return ctr_state_of(tasks->job->session->machine, task->tid) == 'R';
 }
 
 /* Nothing says whose counters they have inherited, so all in the process are renewed. */
@@ -217,8 +213,7 @@ static void add_rest(struct ctr_tasks *tasks, struct ctr_process *process, struc
 static bool find_switches(struct ctr_tasks *tasks, const struct ctr_process *process,
                           const struct ctr_usage *final, struct ctr_usage *rest)
 {
-    struct ctr_stat stat = ctr_stat_parse(
-        ctr_machine_read(tasks->job->session->machine, "/proc/%d/stat", process->pid));
+    struct ctr_stat stat = ctr_stat_of(tasks->job->session->machine, process->pid, 0);
     struct ctr_task *parent = ctr_tasks_find(tasks, (pid_t)stat.fields[CTR_STAT_PARENT]);
     uint64_t waited_faults = stat.fields[CTR_STAT_CHILD_MINOR],
              child_faults = process->children.figures[CTR_MINOR_FAULTS];
@@ -228,7 +223,7 @@ static bool find_switches(struct ctr_tasks *tasks, const struct ctr_process *pro
         ctr_usage_add(&parent->process->children, final);
         parent->process->ends++;
     }
-    if (!stat.exists || waited_faults > child_faults)
+    if (!stat.state || waited_faults > child_faults)
         return false;
     if (waited_faults || !child_faults)
         ctr_usage_add(&known, &process->children);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/pool.h"
+#include "machine/process.h"
 
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
@@ -40,22 +41,12 @@ static void tell(const struct holder *holder, struct visit visit)
         _exit(0);
 }
 
-/* One that has stopped waiting for us may be asleep in a call, which a pause could cut short. */
+/* A task past its deadline may be asleep in a system call, which a pause could interrupt. */
 static bool may_pause(const struct arrival *arrival)
 {
-    char text[128] = "";
-
     if (!arrival->deadline || ctr_now() < (int64_t)arrival->deadline)
         return arrival->deadline;
-    snprintf(text, sizeof text, "/proc/%u/task/%u/stat", arrival->pid, arrival->tid);
-
-    int fd = open(text, O_RDONLY);
-    ssize_t length = read(fd, text, sizeof text - 1);
-    close(fd);
-    text[length > 0 ? length : 0] = '\0';
-
-    const char *state = strrchr(text, ')');
-    return state && strncmp(state, ") R", 3) == 0;
+    return ctr_live_stat((pid_t)arrival->pid, (pid_t)arrival->tid).state == 'R';
 }
 
 static void seize_arrivals(const struct holder *holder)

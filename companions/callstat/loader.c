@@ -1,11 +1,12 @@
 #include "callstat/loader.h"
 
+#include "base/parse.h"
 #include "callstat/notes.h"
 #include "callstat/repair.h"
 #include "callstat/request.h"
+#include "machine/process.h"
 #include "symbols/object.h"
 
-#include <glob.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +15,7 @@
 #include <unistd.h>
 
 /* As the kernel side numbers it. */
-static struct file_id id_of(const struct sym_mapping *mapping)
+static struct file_id id_of(const struct ctr_mapping *mapping)
 {
     return (struct file_id){(uint64_t)major(mapping->device) << 20 | minor(mapping->device),
                             mapping->inode};
@@ -116,28 +117,18 @@ static void meet(struct loader *loader, struct met_file *met, struct sym_object 
         note_gap(session, "%s was loaded while counting, so its first calls may be missing", name);
 }
 
-static bool read_link(const char *link, char target[PATH_MAX])
-{
-    ssize_t length = readlink(link, target, PATH_MAX - 1);
-
-    target[length > 0 ? length : 0] = '\0';
-    return length > 0;
-}
-
 /* False if the first thread has ended, so that only another could say. */
 static bool find_program(pid_t pid, char program[PATH_MAX])
 {
-    char link[40];
-    glob_t threads;
-
-    snprintf(link, sizeof link, "/proc/%d/exe", pid);
-    if (read_link(link, program))
+    if (ctr_read_link(CTR_PROC_PATH(pid, "exe"), program))
         return true;
-    snprintf(link, sizeof link, "/proc/%d/task/*/exe", pid);
-    if (glob(link, GLOB_NOSORT, NULL, &threads) == 0)
-        for (char **path = threads.gl_pathv; *path && !read_link(*path, program);)
-            path++;
-    globfree(&threads);
+
+    struct ctr_pool scratch = {0};
+    ctr_pids tids = ctr_threads_of(&scratch, pid);
+    CTR_EACH (tid, tids)
+        if (ctr_read_link(CTR_PROC_PATH(*tid, "exe"), program))
+            break;
+    ctr_pool_free(&scratch);
     return false;
 }
 
@@ -165,7 +156,7 @@ static void check_program(struct loader *loader, const struct met_file *met,
 
 static void meet_files(struct loader *loader, struct sym_space *space, pid_t pid, bool is_late)
 {
-    const struct sym_mapping *mapping;
+    const struct ctr_mapping *mapping;
     char program[PATH_MAX];
     struct file_id program_id = {0};
 

@@ -1,13 +1,9 @@
 #include "callstat/repair.h"
 
-#include "machine/pids.h"
+#include "machine/process.h"
 #include "symbols/object.h"
-#include "symbols/proc.h"
 
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #if defined(__x86_64__)
@@ -20,13 +16,10 @@ typedef uint32_t opcode;
 
 static int open_memory(pid_t pid)
 {
-    char path[32];
-
-    snprintf(path, sizeof path, "/proc/%d/mem", ctr_proc_id(pid));
-    return open(path, O_RDWR | O_CLOEXEC);
+    return open(CTR_PROC_PATH(pid, "mem"), O_RDWR | O_CLOEXEC);
 }
 
-void repair_mapping(pid_t pid, const struct sym_mapping *mapping, const struct code_file *file)
+void repair_mapping(pid_t pid, const struct ctr_mapping *mapping, const struct code_file *file)
 {
     int memory = open_memory(pid);
     opcode found[4096 / sizeof(opcode)], wanted[CTR_LENGTH(found)];
@@ -45,24 +38,6 @@ void repair_mapping(pid_t pid, const struct sym_mapping *mapping, const struct c
     close(memory);
 }
 
-/* Where the program's first executable segment is, or 0. */
-static uint64_t start_of_code(pid_t pid)
-{
-    enum {
-        FIELDS_AFTER_NAME = 24
-    };
-    struct ctr_buffer text = {0};
-    const char *field =
-        sym_read_proc(&text, pid, "stat") ? strrchr(ctr_buffer_text(&text), ')') : NULL;
-
-    for (int i = 0; field && i < FIELDS_AFTER_NAME; i++)
-        field = strchr(field + 1, ' ');
-
-    uint64_t start = field ? strtoull(field, NULL, 10) : 0;
-    ctr_buffer_free(&text);
-    return start;
-}
-
 /* The first executable one that has this offset; with any, the first of all. */
 static const GElf_Phdr *code_segment(const struct sym_object *object, uint64_t offset, bool is_any)
 {
@@ -75,7 +50,7 @@ static const GElf_Phdr *code_segment(const struct sym_object *object, uint64_t o
 bool repair_moved_program(pid_t pid, const struct sym_space *space, const struct sites *sites)
 {
     struct sym_object *object = sites->file.object;
-    uint64_t start = start_of_code(pid);
+    uint64_t start = ctr_live_stat(pid, 0).fields[CTR_STAT_CODE_START];
     const GElf_Phdr *first = code_segment(object, 0, true);
     bool has_moved = false;
     int memory = -1;
@@ -86,7 +61,7 @@ bool repair_moved_program(pid_t pid, const struct sym_space *space, const struct
         const GElf_Phdr *code = code_segment(object, site->offset, false);
         uint64_t address =
             code ? start - first->p_vaddr + code->p_vaddr + site->offset - code->p_offset : 0;
-        const struct sym_mapping *mapping = sym_space_mapping_at(space, address);
+        const struct ctr_mapping *mapping = sym_space_mapping_at(space, address);
         opcode found, wanted;
 
         if (!mapping || mapping->inode == object->origin.mapping.inode)

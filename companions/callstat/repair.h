@@ -8,7 +8,7 @@
  * instructions that it first saw: those of the old content, if the file was written over.
  * This makes a mapping that has not yet been used agree with its file again.
  */
-void repair_mapping(pid_t pid, const struct sym_mapping *mapping, const struct code_file *file);
+void repair_mapping(pid_t pid, const struct ctr_mapping *mapping, const struct code_file *file);
 /*
  * A program that moves its code, as onto huge pages, copies the breakpoints too, and the kernel
  * does not know them there. This removes them. Returns whether any of the sites has moved.

@@ -245,7 +245,7 @@ static void take_mapping(struct collector *collector, const struct mmap_record *
     struct task *process = tasks_get(&collector->tasks, record->pid, record->pid);
     process->is_loading = false;
     sym_space_map(process->space,
-                  &(struct sym_mapping){.start = record->start,
+                  &(struct ctr_mapping){.start = record->start,
                                         .end = record->start + record->length,
                                         .offset = record->offset,
                                         .path = record->path,

@@ -48,11 +48,11 @@ static bool serves(struct ctr_machine *machine, const struct ctr_pmu *pmu, int c
         if (ctr_cpus_have(&(*other)->cpus, cpu))
             return false;
 
-    const char *list =
-        ctr_machine_read(machine, "/sys/bus/event_source/devices/%s/cpus", pmu->name);
     struct ctr_pool pool = {0};
     ctr_cpus cpus = {0};
-    bool is_listed = list && ctr_cpus_parse(&pool, list, &cpus) && ctr_cpus_have(&cpus, cpu);
+    bool is_listed = ctr_machine_cpus(machine, &pool, &cpus,
+                                      "/sys/bus/event_source/devices/%s/cpus", pmu->name) &&
+                     ctr_cpus_have(&cpus, cpu);
     ctr_pool_free(&pool);
     return is_listed;
 }

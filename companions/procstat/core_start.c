@@ -17,7 +17,7 @@ enum {
 
 const char *core_executable(struct target *target)
 {
-    const struct sym_mapping *mapping =
+    const struct ctr_mapping *mapping =
         sym_space_mapping_at(sym_core_space(target->core), sym_core_auxv(target->core, AT_ENTRY));
 
     return mapping && mapping->path && *mapping->path ? mapping->path : NULL;

@@ -1,6 +1,7 @@
 #include "descriptors.h"
 
 #include "base/parse.h"
+#include "machine/pids.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -95,7 +96,7 @@ static bool describe(struct target *target, const char *link, int handle,
  */
 static int read_descriptor(struct target *target, const char *number, struct descriptor *descriptor)
 {
-    const char *link = ctr_pool_printf(&target->pool, "/proc/%d/fd/%s", target->living_tid, number);
+    const char *link = CTR_PROC_PATH(target->living_tid, "fd/%s", number);
 
     *descriptor = (struct descriptor){.fd = (int)strtol(number, NULL, 10)};
 

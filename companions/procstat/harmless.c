@@ -6,6 +6,7 @@
 #include "harmless.h"
 
 #include "base/parse.h"
+#include "machine/pids.h"
 #include "view/run.h"
 
 #include <fcntl.h>
@@ -53,7 +54,7 @@ static bool is_patient(struct target *target, int fd)
 {
     static const char *const queues[] = {"anon_inode:[eventfd]", "anon_inode:[timerfd]",
                                          "anon_inode:[signalfd]", "anon_inode:inotify"};
-    const char *link = ctr_pool_printf(&target->pool, "/proc/%d/fd/%d", target->living_tid, fd);
+    const char *link = CTR_PROC_PATH(target->living_tid, "fd/%d", fd);
     const char *name = target_link(target, link);
     struct statx status;
 

@@ -3,14 +3,14 @@
 #include "base/parse.h"
 #include "calls.h"
 #include "count/usage.h"
-#include "symbols/proc.h"
+#include "machine/process.h"
 #include "symbols/sorted.h"
 
 #include <elf.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
-static void add_mapping(struct ctr_pool *pool, mappings *all, const struct sym_mapping *listed)
+static void add_mapping(struct ctr_pool *pool, mappings *all, const struct ctr_mapping *listed)
 {
     struct mapping mapping = {
         listed->start,
@@ -82,11 +82,11 @@ static bool read_live(struct target *target, mappings *all)
     if (!target_read(target, "smaps"))
         return target_explain(target, "read the map of", errno);
     for (char *rest = target->file.data, *line; (line = strsep(&rest, "\n")) && *line;) {
-        struct sym_mapping listed;
+        struct ctr_mapping listed;
 
         if (*line >= 'A' && *line <= 'Z' && all->count)
             parse_size(line, &all->items[all->count - 1]);
-        else if (sym_next_mapping(&line, &listed) && listed.start < listed.end)
+        else if (ctr_next_mapping(&line, &listed) && listed.start < listed.end)
             add_mapping(&target->pool, all, &listed);
     }
     if (!all->count)
@@ -106,7 +106,7 @@ static bool read_live(struct target *target, mappings *all)
 static void read_core(struct target *target, mappings *all)
 {
     const struct sym_space *space = sym_core_space(target->core);
-    const struct sym_mapping *each;
+    const struct ctr_mapping *each;
     size_t count;
 
     for (size_t i = 0; (each = sym_space_mapping(space, i)); i++)

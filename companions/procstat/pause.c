@@ -59,7 +59,7 @@ static void copy_stack(struct batch *batch, struct snapshot *snapshot)
     sym_registers_from_ptrace(&snapshot->registers, &snapshot->user);
 
     uint64_t sp = snapshot->registers.value[SYM_SP];
-    const struct sym_mapping *mapping = sym_space_mapping_at(batch->threads->space, sp);
+    const struct ctr_mapping *mapping = sym_space_mapping_at(batch->threads->space, sp);
     size_t size = MIN(COPY_LIMIT, BATCH_COPY_LIMIT / batch->count);
 
     snapshot->address = mapping && sp - mapping->start < RED_ZONE ? mapping->start : sp - RED_ZONE;

@@ -2,6 +2,7 @@
 
 #include "base/parse.h"
 #include "machine/access.h"
+#include "machine/process.h"
 
 #include <linux/capability.h>
 #include <unistd.h>
@@ -14,7 +15,7 @@ void refusal_explain(struct ctr_machine *machine, pid_t pid, struct ctr_error *e
     uint64_t owner = geteuid(), filter = 0;
 
     ctr_field_count(ours, "Seccomp", &filter);
-    ctr_field_count(ctr_machine_read(machine, "/proc/%d/status", pid), "Uid", &owner);
+    ctr_field_count(ctr_status_of(machine, pid, 0), "Uid", &owner);
     if (!is_privileged && owner != geteuid())
         ctr_error_append(error, "; it belongs to user %u, so run as that user or %s",
                          (unsigned)owner, geteuid() ? "as root" : "with CAP_SYS_PTRACE");

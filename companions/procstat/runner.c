@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "machine/access.h"
-#include "machine/stat.h"
+#include "machine/process.h"
 
 #include <unistd.h>
 
@@ -25,15 +25,13 @@ struct sample {
 static struct activity activity_of(struct target *target, pid_t tid)
 {
     struct ctr_machine *machine = target->machine;
-    struct ctr_stat stat =
-        ctr_stat_parse(ctr_machine_read(machine, "/proc/%d/task/%d/stat", target->pid, tid));
+    struct ctr_stat stat = ctr_stat_of(machine, target->pid, tid);
     const char *io = ctr_machine_read(machine, "/proc/%d/task/%d/io", target->pid, tid);
     uint64_t reads = 0, writes = 0, sleeps = 0;
 
     ctr_field_count(io, "syscr", &reads);
     ctr_field_count(io, "syscw", &writes);
-    ctr_field_count(ctr_machine_read(machine, "/proc/%d/task/%d/status", target->pid, tid),
-                    "voluntary_ctxt_switches", &sleeps);
+    ctr_field_count(ctr_status_of(machine, target->pid, tid), "voluntary_ctxt_switches", &sleeps);
     return (struct activity){stat.fields[CTR_STAT_USER],
                              stat.fields[CTR_STAT_SYSTEM] + reads + writes + sleeps};
 }

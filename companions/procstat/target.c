@@ -4,11 +4,8 @@
 #include "base/parse.h"
 #include "cli/say.h"
 #include "core_start.h"
-#include "count/usage.h"
-#include "machine/pids.h"
-#include "machine/stat.h"
+#include "machine/process.h"
 #include "refusal.h"
-#include "symbols/proc.h"
 
 #include <elf.h>
 #include <fcntl.h>
@@ -36,9 +33,7 @@ ctr_names split_strings(struct ctr_pool *pool, const char *bytes, size_t size)
 
 static uint64_t stat_number(struct target *target, pid_t tid, enum ctr_stat_field field)
 {
-    const char *text = ctr_machine_read(target->machine, "/proc/%d/task/%d/stat", target->pid, tid);
-
-    return ctr_stat_parse(text).fields[field];
+    return ctr_stat_of(target->machine, target->pid, tid).fields[field];
 }
 
 /* A thread gives up its memory and files well before it is a zombie. */
@@ -95,15 +90,14 @@ bool target_explain(struct target *target, const char *action, int code)
 
 bool target_read(struct target *target, const char *name)
 {
-    return sym_read_proc(&target->file, target->living_tid, name);
+    return ctr_proc_read(&target->file, target->living_tid, name);
 }
 
 const char *target_link(struct target *target, const char *path)
 {
     char destination[PATH_MAX];
-    ssize_t length = readlink(path, destination, sizeof destination);
 
-    return length < 0 ? NULL : ctr_pool_copy_n(&target->pool, destination, (size_t)length);
+    return ctr_read_link(path, destination) ? ctr_pool_copy(&target->pool, destination) : NULL;
 }
 
 size_t target_copy_memory(struct target *target, uint64_t address, void *bytes, size_t size)
@@ -213,8 +207,7 @@ static bool open_process(struct target *target)
     if (!target_read(target, "cmdline"))
         return target_explain(target, "read the arguments of", errno);
     target->arguments = split_strings(&target->pool, target->file.data, target->file.length);
-    target->executable =
-        target_link(target, ctr_pool_printf(&target->pool, "/proc/%d/exe", target->living_tid));
+    target->executable = target_link(target, CTR_PROC_PATH(target->living_tid, "exe"));
     ctr_read_thread_name(target->machine, target->pid, target->pid, name);
     target->name = ctr_pool_copy(&target->pool, name);
     return target_confirm(target);

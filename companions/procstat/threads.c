@@ -9,8 +9,8 @@
 #include "base/parse.h"
 #include "count/usage.h"
 #include "harmless.h"
+#include "machine/process.h"
 #include "runner.h"
-#include "symbols/proc.h"
 
 #include <limits.h>
 #include <signal.h>
@@ -39,8 +39,7 @@ static const struct snapshot no_snapshot;
 
 bool thread_read_status(struct target *target, struct thread *thread)
 {
-    char *status =
-        ctr_machine_read(target->machine, "/proc/%d/task/%d/status", target->pid, thread->tid);
+    const char *status = ctr_status_of(target->machine, target->pid, thread->tid);
     const char *state = ctr_field(status, "State");
     uint64_t tracer = 0, slept = 0, preempted = 0;
 
@@ -53,7 +52,7 @@ bool thread_read_status(struct target *target, struct thread *thread)
         thread->state = ctr_pool_copy_n(&target->pool, word, strcspn(word, ")\n"));
         thread->state_letter = *state;
     }
-    thread->inner_tid = sym_inner_id(status, thread->tid);
+    thread->inner_tid = ctr_inner_id(status, thread->tid);
     ctr_field_count(status, "TracerPid", &tracer);
     ctr_field_count(status, "voluntary_ctxt_switches", &slept);
     ctr_field_count(status, "nonvoluntary_ctxt_switches", &preempted);

@@ -1,9 +1,8 @@
 #include "profile/tasks.h"
 
 #include "base/parse.h"
-#include "machine/pids.h"
+#include "machine/process.h"
 
-#include <fcntl.h>
 #include <sched.h>
 #include <search.h>
 #include <stdio.h>
@@ -109,25 +108,21 @@ void tasks_set_space(struct tasks *tasks, pid_t pid, struct sym_space *space)
 void tasks_read_process(struct tasks *tasks, pid_t pid)
 {
     struct ctr_pool pool = {0};
-    const ctr_names threads = ctr_directory_names(
-        &pool, AT_FDCWD, ctr_pool_printf(&pool, "/proc/%d/task", ctr_proc_id(pid)));
+    const ctr_pids threads = ctr_threads_of(&pool, pid);
 
     CTR_EACH (thread, threads)
-        tasks_get(tasks, pid, (pid_t)strtol(*thread, NULL, 10));
+        tasks_get(tasks, pid, *thread);
     ctr_pool_free(&pool);
 }
 
 void tasks_read_all(struct tasks *tasks, void (*between)(void *context), void *context)
 {
     struct ctr_pool pool = {0};
-    const ctr_names names = ctr_directory_names(&pool, AT_FDCWD, "/proc");
-    uint64_t pid;
+    const ctr_pids pids = ctr_processes(&pool);
 
-    CTR_EACH (name, names) {
-        if (ctr_parse_count(*name, 10, &pid)) {
-            tasks_read_process(tasks, (pid_t)pid);
-            between(context);
-        }
+    CTR_EACH (pid, pids) {
+        tasks_read_process(tasks, *pid);
+        between(context);
     }
     ctr_pool_free(&pool);
 }

@@ -2,8 +2,8 @@
  * Core files, from the kernel or gcore. They are often cut short and may come from anywhere,
  * so every size and offset in one is checked before it is used.
  */
+#include "machine/elf_notes.h"
 #include "symbols/machine.h"
-#include "symbols/notes.h"
 #include "symbols/space.h"
 
 #include <string.h>
@@ -13,13 +13,12 @@
 
 enum {
     MOST_MAPPINGS = 1 << 20,
-    LARGEST_VDSO = 1 << 20,
-    MOST_PROGRAM_HEADERS = 64
+    LARGEST_VDSO = 1 << 20
 };
 
 struct segment {
     uint64_t start, size;
-    struct sym_bytes contents; /* as much as is in the file */
+    struct ctr_bytes contents; /* as much as is in the file */
     int protection;
 };
 
@@ -33,20 +32,20 @@ struct sym_core {
     struct sym_image image;
     struct sym_space *space;
     CTR_LIST(struct segment) segments;
-    CTR_LIST(struct sym_note) notes;
+    CTR_LIST(struct ctr_note) notes;
     CTR_LIST(struct sym_thread) threads;
     bool is_truncated;
 };
 
-static struct sym_bytes slice(struct sym_bytes whole, uint64_t offset, uint64_t size)
+static struct ctr_bytes slice(struct ctr_bytes whole, uint64_t offset, uint64_t size)
 {
     offset = MIN(offset, whole.size);
-    return (struct sym_bytes){whole.data + offset, MIN(size, whole.size - offset)};
+    return (struct ctr_bytes){whole.data + offset, MIN(size, whole.size - offset)};
 }
 
-static bool copy_out(struct sym_bytes whole, uint64_t offset, void *bytes, size_t size)
+static bool copy_out(struct ctr_bytes whole, uint64_t offset, void *bytes, size_t size)
 {
-    struct sym_bytes part = slice(whole, offset, size);
+    struct ctr_bytes part = slice(whole, offset, size);
 
     if (part.size == size)
         memcpy(bytes, part.data, size);
@@ -62,12 +61,12 @@ static const struct segment *segment_at(const struct sym_core *core, uint64_t ad
 }
 
 /* What was dumped from the address to the end of its segment. */
-static struct sym_bytes dumped_from(const struct sym_core *core, uint64_t address)
+static struct ctr_bytes dumped_from(const struct sym_core *core, uint64_t address)
 {
     const struct segment *segment = segment_at(core, address);
 
     return segment ? slice(segment->contents, address - segment->start, UINT64_MAX)
-                   : (struct sym_bytes){"", 0};
+                   : (struct ctr_bytes){"", 0};
 }
 
 static void add_thread(struct sym_core *core, const struct elf_prstatus *status)
@@ -79,10 +78,10 @@ static void add_thread(struct sym_core *core, const struct elf_prstatus *status)
     CTR_APPEND(&core->pool, core->threads) = thread;
 }
 
-static void add_notes(struct sym_core *core, struct sym_bytes rest)
+static void add_notes(struct sym_core *core, struct ctr_bytes rest)
 {
-    for (struct sym_note note; sym_next_note(&rest, &note);) {
-        if (!sym_note_is_from(&note, "CORE"))
+    for (struct ctr_note note; ctr_next_note(&rest, 4, &note);) {
+        if (!ctr_note_is_from(&note, "CORE"))
             continue;
         /* The copy is aligned, and ends with a NUL. */
         note.contents.data = ctr_pool_copy_n(&core->pool, note.contents.data, note.contents.size);
@@ -93,7 +92,7 @@ static void add_notes(struct sym_core *core, struct sym_bytes rest)
 }
 
 /* By hand, since libelf gives up on a file that ends before its section headers. */
-static void read_segments(struct sym_core *core, struct sym_bytes file, const Elf64_Ehdr *header)
+static void read_segments(struct sym_core *core, struct ctr_bytes file, const Elf64_Ehdr *header)
 {
     size_t count = header->e_phnum, room_for_notes = file.size;
     Elf64_Shdr extension;
@@ -102,9 +101,9 @@ static void read_segments(struct sym_core *core, struct sym_bytes file, const El
     if (count == PN_XNUM && copy_out(file, header->e_shoff, &extension, sizeof extension))
         count = MIN(extension.sh_info, MOST_MAPPINGS);
 
-    struct sym_bytes table = slice(file, header->e_phoff, count * sizeof entry);
+    struct ctr_bytes table = slice(file, header->e_phoff, count * sizeof entry);
     for (size_t i = 0; copy_out(table, i * sizeof entry, &entry, sizeof entry); i++) {
-        struct sym_bytes contents = slice(file, entry.p_offset, entry.p_filesz);
+        struct ctr_bytes contents = slice(file, entry.p_offset, entry.p_filesz);
 
         core->is_truncated |= contents.size < entry.p_filesz;
         /* Segments that all name the same notes must not multiply them. */
@@ -121,26 +120,25 @@ static void read_segments(struct sym_core *core, struct sym_bytes file, const El
     sym_sort_by_start(core->segments.items, core->segments.count, sizeof(struct segment));
 }
 
+static size_t read_dumped(void *dumped, uint64_t offset, void *bytes, size_t size)
+{
+    struct ctr_bytes part = slice(*(struct ctr_bytes *)dumped, offset, size);
+
+    memcpy(bytes, part.data, part.size);
+    return part.size;
+}
+
 /* The first page of each ELF file is dumped for this purpose. */
 static const char *build_id_at(const struct sym_core *core, uint64_t address)
 {
-    struct sym_bytes start = slice(dumped_from(core, address), 0, UINT16_MAX);
-    const char *id = NULL;
-    Elf64_Ehdr header;
-    Elf64_Phdr entry;
+    struct ctr_bytes dumped = dumped_from(core, address);
+    char text[CTR_BUILD_ID_SIZE];
 
-    if (!copy_out(start, 0, &header, sizeof header) || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
-        return NULL;
-    for (size_t i = 0; !id && i < MIN(header.e_phnum, MOST_PROGRAM_HEADERS); i++)
-        if (copy_out(start, header.e_phoff + i * sizeof entry, &entry, sizeof entry) &&
-            entry.p_type == PT_NOTE)
-            id = sym_notes_build_id(core->space->cache,
-                                    slice(start, entry.p_offset, entry.p_filesz));
-    return id;
+    return sym_intern(core->space->cache, ctr_elf_build_id(read_dumped, &dumped, text));
 }
 
 /* gcore has no segment for pages that are as in their file, so ask the file if they are code. */
-static int protection_of(struct sym_core *core, const struct sym_mapping *mapping)
+static int protection_of(struct sym_core *core, const struct ctr_mapping *mapping)
 {
     const struct segment *dumped = segment_at(core, mapping->start);
 
@@ -154,14 +152,14 @@ static int protection_of(struct sym_core *core, const struct sym_mapping *mappin
     return PROT_READ | (segment && (segment->p_flags & PF_X) ? PROT_EXEC : 0);
 }
 
-typedef CTR_LIST(struct sym_mapping) mapping_list;
+typedef CTR_LIST(struct ctr_mapping) mapping_list;
 
 /* NT_FILE is a count, a page size, that many entries, and then their paths. */
 static void list_files(struct sym_core *core, mapping_list *mappings)
 {
     size_t size;
     const uint64_t *words = sym_core_note(core, NT_FILE, &size);
-    struct sym_mapping first_page = {0};
+    struct ctr_mapping first_page = {0};
 
     if (size < 2 * sizeof *words ||
         words[0] > MIN((size - 2 * sizeof *words) / sizeof(struct mapped_file), MOST_MAPPINGS))
@@ -170,13 +168,13 @@ static void list_files(struct sym_core *core, mapping_list *mappings)
     const struct mapped_file *file = (const void *)&words[2], *end = file + words[0];
     for (const char *path = (const char *)end; file < end && path < (const char *)words + size;
          file++, path += strlen(path) + 1) {
-        struct sym_mapping mapping = {file->start, file->end, file->page * words[1],
+        struct ctr_mapping mapping = {file->start, file->end, file->page * words[1],
                                       sym_intern(core->space->cache, path)};
 
         /* A small file can have its first page mapped several times. */
         const char *id = mapping.offset == 0 ? build_id_at(core, mapping.start) : NULL;
         if (id)
-            first_page = (struct sym_mapping){.path = mapping.path, .build_id = id};
+            first_page = (struct ctr_mapping){.path = mapping.path, .build_id = id};
         if (mapping.path == first_page.path)
             mapping.build_id = first_page.build_id;
         mapping.protection = protection_of(core, &mapping);
@@ -188,7 +186,7 @@ static void name_vdso(struct sym_core *core)
 {
     uint64_t address = sym_core_auxv(core, AT_SYSINFO_EHDR);
     struct sym_region *region = address ? sym_region_at(core->space, address) : NULL;
-    struct sym_bytes image = slice(dumped_from(core, address), 0, LARGEST_VDSO);
+    struct ctr_bytes image = slice(dumped_from(core, address), 0, LARGEST_VDSO);
 
     if (region) {
         region->object = sym_object_of_bytes(core->space->cache, "[vdso]", image.data, image.size);
@@ -210,7 +208,7 @@ static void map_all(struct sym_core *core)
             sym_space_map(core->space, &mappings.items[next]);
         if (!sym_region_at(core->space, segment->start))
             sym_space_map(core->space,
-                          &(struct sym_mapping){segment->start, segment->start + segment->size,
+                          &(struct ctr_mapping){segment->start, segment->start + segment->size,
                                                 .protection = segment->protection});
     }
     for (; next < mappings.count; next++)
@@ -225,7 +223,7 @@ static bool load(struct sym_core *core, const char *path, struct ctr_error *erro
     if (!sym_image_open(&core->image, core->space->cache, path) && errno != ENOEXEC)
         return ctr_fail(error, errno, "cannot read %s: %s", path, strerror(errno));
 
-    struct sym_bytes file = {core->image.bytes, core->image.size};
+    struct ctr_bytes file = {core->image.bytes, core->image.size};
     if (!file.data || !copy_out(file, 0, &header, sizeof header) ||
         memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_type != ET_CORE)
         return ctr_fail(error, ENOEXEC, "%s is not a core file", path);
@@ -304,7 +302,7 @@ bool sym_core_is_truncated(const struct sym_core *core)
 /* How many of the bytes it could read, from one place. */
 static size_t read_some(struct sym_core *core, uint64_t address, void *bytes, size_t size)
 {
-    struct sym_bytes dumped = slice(dumped_from(core, address), 0, size);
+    struct ctr_bytes dumped = slice(dumped_from(core, address), 0, size);
 
     if (dumped.size) {
         memcpy(bytes, dumped.data, dumped.size);

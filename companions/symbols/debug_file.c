@@ -69,14 +69,13 @@ static bool search_under(struct sym_object *object, const char *root, const char
 Elf *sym_object_debug_elf(struct sym_object *object)
 {
     if (!object->has_debug_image && sym_object_read_headers(object)) {
-        char root[32], resolved[PATH_MAX];
+        char resolved[PATH_MAX];
         bool is_users_path = !object->origin.mapping.path && realpath(object->path, resolved);
 
         object->has_debug_image = true;
-        snprintf(root, sizeof root, "/proc/%d/root", ctr_proc_id(object->origin.pid));
         if (!search_under(object, "", is_users_path ? resolved : object->path) &&
             object->origin.pid > 0)
-            search_under(object, root, object->path);
+            search_under(object, CTR_PROC_PATH(object->origin.pid, "root"), object->path);
     }
     return sym_image_elf(&object->debug_image);
 }

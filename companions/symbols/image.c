@@ -1,6 +1,7 @@
 #include "symbols/image.h"
 
-#include "symbols/notes.h"
+#include "machine/elf_notes.h"
+#include "symbols/cache.h"
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
@@ -84,9 +85,12 @@ const char *sym_image_build_id(struct sym_image *image, struct sym_cache *cache)
 {
     Elf *elf = sym_image_elf(image);
     const void *bytes;
+    char text[CTR_BUILD_ID_SIZE];
     ssize_t size = elf ? dwelf_elf_gnu_build_id(elf, &bytes) : 0;
 
-    return size > 0 ? sym_build_id_text(cache, bytes, (size_t)size) : NULL;
+    return size > 0
+               ? sym_intern(cache, ctr_build_id_text((struct ctr_bytes){bytes, (size_t)size}, text))
+               : NULL;
 }
 
 Elf_Scn *sym_elf_section(Elf *elf, const char *name, GElf_Shdr *header)

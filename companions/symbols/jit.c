@@ -4,10 +4,8 @@
  */
 #include "base/clock.h"
 #include "base/parse.h"
-#include "machine/pids.h"
-#include "machine/stat.h"
+#include "machine/process.h"
 #include "symbols/object.h"
-#include "symbols/proc.h"
 
 #include <fcntl.h>
 #include <fnmatch.h>
@@ -32,20 +30,23 @@ struct sym_jit {
     void *spans; /* a tree, since lines come in any order */
 };
 
-static time_t start_time(const char *stat)
+static time_t start_time(pid_t pid)
 {
+    struct ctr_stat stat = ctr_live_stat(pid, 0);
+
+    /* If it has ended already, it did so moments ago. */
+    if (!stat.state)
+        return time(NULL) - 10;
     return (ctr_clock(CLOCK_REALTIME) - ctr_clock(CLOCK_BOOTTIME)) / CTR_SECOND +
-           (time_t)(ctr_stat_parse(stat).fields[CTR_STAT_START_TIME] /
-                    (uint64_t)sysconf(_SC_CLK_TCK));
+           (time_t)(stat.fields[CTR_STAT_START_TIME] / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 static bool shares_our_tmp(pid_t pid)
 {
     struct stat ours, theirs;
-    char path[64];
 
-    snprintf(path, sizeof path, "/proc/%d/root/tmp", ctr_proc_id(pid));
-    return stat(path, &theirs) != 0 || (stat("/tmp", &ours) == 0 && sym_same_file(&ours, &theirs));
+    return stat(CTR_PROC_PATH(pid, "root/tmp"), &theirs) != 0 ||
+           (stat("/tmp", &ours) == 0 && sym_same_file(&ours, &theirs));
 }
 
 /* /tmp is everybody's, and keeps the maps of earlier processes that had this pid. */
@@ -95,18 +96,16 @@ struct sym_object *sym_jit_open(struct sym_cache *cache, pid_t pid)
     char name[40];
 
     jit->owner = geteuid();
-    if (sym_read_proc(&text, pid, "status")) {
+    if (ctr_proc_read(&text, pid, "status")) {
         const char *uid = ctr_field(ctr_buffer_text(&text), "Uid");
         jit->owner = uid ? (uid_t)strtoul(uid, NULL, 10) : jit->owner;
-        own_pid = sym_inner_id(ctr_buffer_text(&text), pid);
+        own_pid = ctr_inner_id(ctr_buffer_text(&text), pid);
     }
-    /* If it has ended already, it did so moments ago. */
-    jit->started =
-        sym_read_proc(&text, pid, "stat") ? start_time(ctr_buffer_text(&text)) : time(NULL) - 10;
+    jit->started = start_time(pid);
     ctr_buffer_free(&text);
     jit->shares_our_tmp = shares_our_tmp(pid);
     snprintf(name, sizeof name, "/tmp/perf-%d.map", own_pid);
-    snprintf(jit->path, sizeof jit->path, "/proc/%d/root%s", ctr_proc_id(pid), name);
+    ctr_proc_path(jit->path, sizeof jit->path, pid, "root%s", name);
 
     struct sym_object *object = sym_object_new(cache, name);
     object->jit = jit;

@@ -4,7 +4,7 @@
  */
 #include "base/buffer.h"
 #include "base/parse.h"
-#include "symbols/notes.h"
+#include "machine/elf_notes.h"
 #include "symbols/object.h"
 
 #include <fcntl.h>
@@ -114,7 +114,9 @@ static struct sym_kernel *open_kernel(struct sym_cache *cache)
 
     kernel->unfinished_line = "";
     if (ctr_buffer_read_file(&text, "/sys/kernel/notes", 1 << 16))
-        object->build_id = sym_notes_build_id(cache, (struct sym_bytes){text.data, text.length});
+        object->build_id =
+            sym_intern(cache, ctr_notes_build_id((struct ctr_bytes){text.data, text.length}, 4,
+                                                 (char[CTR_BUILD_ID_SIZE]){0}));
     object->fd = open("/proc/kallsyms", O_RDONLY | O_CLOEXEC);
     if (object->fd < 0) {
         object->problem =

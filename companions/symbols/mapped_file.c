@@ -4,11 +4,11 @@
  * An inode says nothing of its contents: cp writes over it, and a linker's new file often gets the
  * number of the one it removed. So the file must also be older than the mapping.
  */
-#include "machine/pids.h"
+#include "machine/process.h"
 #include "symbols/object.h"
-#include "symbols/proc.h"
 
 #include "base/clock.h"
+#include "base/parse.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -27,20 +27,16 @@ enum way {
 /* A process in a chroot has its files listed from outside it. */
 static int root_prefix(pid_t pid, const char *path)
 {
-    char link[32], root[PATH_MAX];
+    char root[PATH_MAX];
+    size_t length = ctr_read_link(CTR_PROC_PATH(pid, "root"), root) ? strlen(root) : 0;
 
-    snprintf(link, sizeof link, "/proc/%d/root", ctr_proc_id(pid));
-
-    ssize_t length = readlink(link, root, sizeof root);
-    return length > 1 && strncmp(path, root, (size_t)length) == 0 && path[length] == '/'
-               ? (int)length
-               : 0;
+    return length > 1 && strncmp(path, root, length) == 0 && path[length] == '/' ? (int)length : 0;
 }
 
 static bool spell_way(const struct sym_origin *origin, enum way way, char path[PATH_MAX])
 {
     static const char deleted[] = " (deleted)";
-    const struct sym_mapping *mapping = &origin->mapping;
+    const struct ctr_mapping *mapping = &origin->mapping;
     int length = (int)strnlen(mapping->path, PATH_MAX), mark = sizeof deleted - 1;
 
     if (!mapping->path[0] || (way != BY_PATH && origin->pid <= 0))
@@ -54,28 +50,27 @@ static bool spell_way(const struct sym_origin *origin, enum way way, char path[P
     case BY_ROOT: {
         int skipped = root_prefix(origin->pid, mapping->path);
 
-        return snprintf(path, PATH_MAX, "/proc/%d/root%.*s", ctr_proc_id(origin->pid),
-                        length - skipped, mapping->path + skipped) < PATH_MAX;
+        return *ctr_proc_path(path, PATH_MAX, origin->pid, "root%.*s", length - skipped,
+                              mapping->path + skipped);
     }
     case BY_MAP_FILES:
-        snprintf(path, PATH_MAX, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64,
-                 ctr_proc_id(origin->pid), mapping->start, mapping->end);
-        return true;
+        return *ctr_proc_path(path, PATH_MAX, origin->pid, "map_files/%" PRIx64 "-%" PRIx64,
+                              mapping->start, mapping->end);
     default:
-        snprintf(path, PATH_MAX, "/proc/%d/exe", ctr_proc_id(origin->pid));
+        ctr_proc_path(path, PATH_MAX, origin->pid, "exe");
         return mapping->build_id || mapping->inode;
     }
 }
 
 /* On overlayfs and btrfs, stat and maps number a file differently: compare maps with maps. */
-static bool is_listed_alike(const struct sym_image *image, const struct sym_mapping *wanted)
+static bool is_listed_alike(const struct sym_image *image, const struct ctr_mapping *wanted)
 {
     struct ctr_buffer text = {0};
-    struct sym_mapping own;
+    struct ctr_mapping own;
     bool is_alike = false;
 
-    if (sym_read_proc(&text, 0, "maps"))
-        for (char *rest = ctr_buffer_text(&text); sym_next_mapping(&rest, &own);)
+    if (ctr_buffer_read_file(&text, "/proc/self/maps", 1 << 30))
+        for (char *rest = ctr_buffer_text(&text); ctr_next_mapping(&rest, &own);)
             if (own.start == (uintptr_t)image->bytes)
                 is_alike = own.device == wanted->device && own.inode == wanted->inode;
     ctr_buffer_free(&text);
@@ -85,7 +80,7 @@ static bool is_listed_alike(const struct sym_image *image, const struct sym_mapp
 static bool is_the_file(struct sym_object *object, enum way way)
 {
     const struct sym_origin *origin = &object->origin;
-    const struct sym_mapping *mapping = &origin->mapping;
+    const struct ctr_mapping *mapping = &origin->mapping;
     const struct stat *status = &object->image.status;
 
     if (mapping->build_id)
@@ -145,7 +140,7 @@ static void find_file(struct sym_object *object)
 
 static bool has_identity(const struct sym_origin *known, const struct sym_origin *wanted)
 {
-    const struct sym_mapping *a = &known->mapping, *b = &wanted->mapping;
+    const struct ctr_mapping *a = &known->mapping, *b = &wanted->mapping;
 
     /* A bare path means one file only within one process. */
     if (!b->build_id && !b->inode &&
@@ -157,7 +152,7 @@ static bool has_identity(const struct sym_origin *known, const struct sym_origin
 
 struct sym_object *sym_object_of_origin(struct sym_cache *cache, const struct sym_origin *origin)
 {
-    const struct sym_mapping *mapping = &origin->mapping;
+    const struct ctr_mapping *mapping = &origin->mapping;
     uint64_t key = (uintptr_t)mapping->path + 31 * (uintptr_t)mapping->build_id +
                    (mapping->inode << 24) + mapping->device;
     struct sym_object *object = ctr_map_get(&cache->files, key);

@@ -129,7 +129,7 @@ bool sym_object_file_offset(struct sym_object *object, uint64_t address, uint64_
 
 /* Segments can share a page of the file, so the one with the mapping's permissions wins. */
 const GElf_Phdr *sym_object_segment_for(struct sym_object *object,
-                                        const struct sym_mapping *mapping)
+                                        const struct ctr_mapping *mapping)
 {
     uint64_t end = mapping->offset + (mapping->end - mapping->start);
     const GElf_Phdr *found = NULL;

@@ -16,7 +16,7 @@ struct sym_span {
 /* Who mapped a file: the way to it, and what it must match. */
 struct sym_origin {
     pid_t pid;                  /* 0 for a core */
-    struct sym_mapping mapping; /* its strings are interned */
+    struct ctr_mapping mapping; /* its strings are interned */
     time_t not_after;           /* for a core, when it was written */
 };
 
@@ -56,7 +56,7 @@ void sym_object_close(struct sym_object *object);
 bool sym_object_read_headers(struct sym_object *object);
 /* The segment that a mapping of the file is for, or NULL. */
 const GElf_Phdr *sym_object_segment_for(struct sym_object *object,
-                                        const struct sym_mapping *mapping);
+                                        const struct ctr_mapping *mapping);
 bool sym_object_covers(struct sym_object *object, uint64_t address);
 bool sym_object_read(struct sym_object *object, uint64_t offset, void *bytes, size_t size);
 

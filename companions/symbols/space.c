@@ -2,8 +2,7 @@
 
 #include "base/parse.h"
 #include "count/usage.h"
-#include "machine/pids.h"
-#include "symbols/proc.h"
+#include "machine/process.h"
 
 #include <sys/mman.h>
 
@@ -43,7 +42,7 @@ static pid_t read_maps_of_any_thread(struct ctr_buffer *text, pid_t pid)
     ctr_pids tids = ctr_threads_of(&scratch, pid);
 
     CTR_EACH (tid, tids)
-        if (sym_read_proc(text, *tid, "maps") && text->length) {
+        if (ctr_proc_read(text, *tid, "maps") && text->length) {
             pid = *tid;
             break;
         }
@@ -55,11 +54,11 @@ struct sym_space *sym_space_of_process(struct sym_cache *cache, pid_t pid, struc
 {
     struct ctr_buffer text = {0};
     struct sym_space *space = NULL;
-    struct sym_mapping mapping;
+    struct ctr_mapping mapping;
 
-    if (sym_read_proc(&text, pid, "maps")) {
+    if (ctr_proc_read(&text, pid, "maps")) {
         space = sym_space_new(cache, text.length ? pid : read_maps_of_any_thread(&text, pid));
-        for (char *rest = ctr_buffer_text(&text); sym_next_mapping(&rest, &mapping);)
+        for (char *rest = ctr_buffer_text(&text); ctr_next_mapping(&rest, &mapping);)
             sym_space_map(space, &mapping);
     } else if (errno == ENOENT || errno == ESRCH) {
         if (ctr_check_seen(pid, error))
@@ -73,7 +72,7 @@ struct sym_space *sym_space_of_process(struct sym_cache *cache, pid_t pid, struc
     return space;
 }
 
-static bool is_file(const struct sym_mapping *mapping)
+static bool is_file(const struct ctr_mapping *mapping)
 {
     const char *path = mapping->path;
 
@@ -83,7 +82,7 @@ static bool is_file(const struct sym_mapping *mapping)
 
 struct sym_object *sym_region_object(struct sym_space *space, struct sym_region *region)
 {
-    const struct sym_mapping *mapping = &region->mapping;
+    const struct ctr_mapping *mapping = &region->mapping;
 
     if (region->object)
         return region->object;
@@ -99,7 +98,7 @@ struct sym_object *sym_region_object(struct sym_space *space, struct sym_region 
 /* Some runtimes map their code twice from a memfd, so that no page is writable and executable. */
 static bool is_generated(struct sym_region *region)
 {
-    const struct sym_mapping *mapping = &region->mapping;
+    const struct ctr_mapping *mapping = &region->mapping;
 
     if (!(mapping->protection & PROT_EXEC))
         return false;
@@ -118,7 +117,7 @@ static struct sym_object *jit_of(struct sym_space *space)
     return space->jit;
 }
 
-void sym_space_map(struct sym_space *space, const struct sym_mapping *mapping)
+void sym_space_map(struct sym_space *space, const struct ctr_mapping *mapping)
 {
     if (mapping->start >= mapping->end)
         return;
@@ -170,12 +169,12 @@ struct sym_region *sym_region_at(const struct sym_space *space, uint64_t address
     return region && address < region->mapping.end ? region : NULL;
 }
 
-const struct sym_mapping *sym_space_mapping(const struct sym_space *space, size_t index)
+const struct ctr_mapping *sym_space_mapping(const struct sym_space *space, size_t index)
 {
     return index < space->regions.count ? &space->regions.items[index].mapping : NULL;
 }
 
-const struct sym_mapping *sym_space_mapping_at(const struct sym_space *space, uint64_t address)
+const struct ctr_mapping *sym_space_mapping_at(const struct sym_space *space, uint64_t address)
 {
     const struct sym_region *region = sym_region_at(space, address);
 

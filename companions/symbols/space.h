@@ -4,7 +4,7 @@
 #include "symbols/object.h"
 
 struct sym_region {
-    struct sym_mapping mapping;
+    struct ctr_mapping mapping;
     struct sym_object *object; /* the file's, once it has been looked for */
     uint64_t bias;             /* an address here, less the address it was linked at */
     bool has_bias;

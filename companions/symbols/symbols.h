@@ -9,6 +9,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "machine/maps.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -55,30 +56,18 @@ const char *sym_demangle(struct sym_cache *cache, const char *name, bool with_pa
 
 /* Address spaces */
 
-/* The fields of a line of /proc/PID/maps, or of a PERF_RECORD_MMAP2. Zero is "not known". */
-struct sym_mapping {
-    uint64_t start, end, offset;
-    const char *path; /* NULL, "" or "//anon" for anonymous memory */
-    dev_t device;     /* makedev(major, minor) */
-    uint64_t inode;
-    const char *build_id; /* in hexadecimal, or NULL */
-    int protection;       /* PROT_READ, PROT_WRITE and PROT_EXEC */
-    bool is_shared;
-    int64_t made_at; /* CLOCK_REALTIME, in nanoseconds: a file changed since then is another */
-};
-
 /* Empty. The pid is the way to its files and its JIT map. */
 struct sym_space *sym_space_new(struct sym_cache *cache, pid_t pid);
 /* All that a live process has mapped now, or NULL. */
 struct sym_space *sym_space_of_process(struct sym_cache *cache, pid_t pid, struct ctr_error *error);
 struct sym_space *sym_space_fork(const struct sym_space *parent, pid_t child);
 /* Replaces what it overlaps. The strings are copied. */
-void sym_space_map(struct sym_space *space, const struct sym_mapping *mapping);
+void sym_space_map(struct sym_space *space, const struct ctr_mapping *mapping);
 void sym_space_free(struct sym_space *space);
 
 /* By address; NULL past the last. These pointers last until the space changes. */
-const struct sym_mapping *sym_space_mapping(const struct sym_space *space, size_t index);
-const struct sym_mapping *sym_space_mapping_at(const struct sym_space *space, uint64_t address);
+const struct ctr_mapping *sym_space_mapping(const struct sym_space *space, size_t index);
+const struct ctr_mapping *sym_space_mapping_at(const struct sym_space *space, uint64_t address);
 /* What is mapped there, or NULL. */
 struct sym_object *sym_space_object_at(struct sym_space *space, uint64_t address);
 

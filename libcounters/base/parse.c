@@ -117,6 +117,14 @@ bool ctr_matches_whole(const char *expression, const char *text)
     return matches;
 }
 
+const char *ctr_read_link(const char *link, char target[PATH_MAX])
+{
+    ssize_t length = readlink(link, target, PATH_MAX - 1);
+
+    target[length > 0 ? length : 0] = '\0';
+    return length > 0 ? target : NULL;
+}
+
 ctr_names ctr_directory_names(struct ctr_pool *pool, int parent_fd, const char *path)
 {
     int fd = openat(parent_fd, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);

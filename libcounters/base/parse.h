@@ -3,6 +3,7 @@
 
 #include "base/pool.h"
 
+#include <limits.h>
 #include <locale.h>
 #include <stdint.h>
 #include <string.h>
@@ -28,5 +29,7 @@ bool ctr_field_count(const char *lines, const char *key, uint64_t *count);
 /* Whether a POSIX extended expression matches all of the text. */
 bool ctr_matches_whole(const char *expression, const char *text);
 
+/* Where a symbolic link points: `target`, or NULL with an empty target. */
+const char *ctr_read_link(const char *link, char target[PATH_MAX]);
 /* A directory's entries, sorted, less hidden ones. Empty if it cannot be read. */
 ctr_names ctr_directory_names(struct ctr_pool *pool, int parent_fd, const char *path);

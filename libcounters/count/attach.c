@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "count/heirs.h"
-#include "machine/pids.h"
+#include "machine/process.h"
 
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -39,7 +39,7 @@ int ctr_watch_process(struct ctr_machine *machine, pid_t pid, struct ctr_error *
 
     if (!ctr_check_seen(pid, error))
         return -1;
-    if (ctr_field_count(ctr_machine_read(machine, "/proc/%d/status", pid), "Tgid", &leader) &&
+    if (ctr_field_count(ctr_status_of(machine, pid, 0), "Tgid", &leader) &&
         leader != (uint64_t)pid) {
         ctr_error_set(error, EINVAL, true, "%d is a thread of process %d; give that instead", pid,
                       (int)leader);
@@ -50,15 +50,14 @@ int ctr_watch_process(struct ctr_machine *machine, pid_t pid, struct ctr_error *
 
 static bool is_busy(const struct ctr_attach *attach, pid_t tid)
 {
-    const char *stat = ctr_machine_read(attach->machine, "/proc/%d/task/%d/stat", attach->pid, tid),
-               *end = stat ? strrchr(stat, ')') : NULL;
+    char state = ctr_stat_of(attach->machine, attach->pid, tid).state;
 
-    return end && (strncmp(end, ") R", 3) == 0 || strncmp(end, ") D", 3) == 0);
+    return state == 'R' || state == 'D';
 }
 
 static long time_run(const struct ctr_attach *attach, pid_t tid)
 {
-    return ctr_machine_number(attach->machine, 0, "/proc/%d/task/%d/schedstat", attach->pid, tid);
+    return ctr_run_time_of(attach->machine, attach->pid, tid, 0);
 }
 
 /*

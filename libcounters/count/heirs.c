@@ -17,8 +17,7 @@
 
 enum {
     /* A ring is never emptied. Once it is full, later threads stay unknown, which is safe. */
-    RING_PAGES = 32,
-    DOT_ENTRIES = 2
+    RING_PAGES = 32
 };
 
 struct births {
@@ -30,15 +29,6 @@ struct births {
 bool ctr_thread_exists(pid_t pid, pid_t tid)
 {
     return syscall(SYS_tgkill, pid, tid, 0) == 0 || errno == EPERM;
-}
-
-size_t ctr_thread_count(pid_t pid)
-{
-    struct stat directory;
-    char path[32];
-
-    snprintf(path, sizeof path, "/proc/%d/task", pid);
-    return stat(path, &directory) == 0 ? directory.st_nlink - DOT_ENTRIES : 0;
 }
 
 bool ctr_has_only_threads(pid_t pid, ctr_pids tids)

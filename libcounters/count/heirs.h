@@ -13,6 +13,4 @@ bool ctr_has_only_threads(pid_t pid, ctr_pids tids);
 bool ctr_comes_to_have_only_heirs(struct ctr_machine *machine, pid_t pid, ctr_pids tids,
                                   ctr_pids creators, int64_t patience);
 
-/* 0 if the process is gone. */
-size_t ctr_thread_count(pid_t pid);
 bool ctr_thread_exists(pid_t pid, pid_t tid);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "count/usage.h"
+#include "machine/process.h"
 #include "machine/program.h"
 #include "machine/topology.h"
 
@@ -42,7 +43,7 @@ static bool has_second_id(const char *status, const char *key, unsigned long our
 
 static bool has_other_ids(const struct ctr_setid_watch *watch)
 {
-    const char *status = ctr_machine_read(watch->machine, "/proc/%d/status", watch->pid);
+    const char *status = ctr_status_of(watch->machine, watch->pid, 0);
 
     return has_second_id(status, "Uid", getuid()) || has_second_id(status, "Gid", getgid());
 }

@@ -2,13 +2,9 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
-#include "machine/pids.h"
-#include "machine/stat.h"
+#include "machine/process.h"
 
-#include <fcntl.h>
 #include <linux/perf_event.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -49,14 +45,13 @@ static uint64_t ticks_to_ns(uint64_t ticks)
 
 static bool read_thread(struct ctr_machine *machine, pid_t pid, pid_t tid, struct ctr_usage *usage)
 {
-    struct ctr_stat stat =
-        ctr_stat_parse(ctr_machine_read(machine, "/proc/%d/task/%d/stat", pid, tid));
+    struct ctr_stat stat = ctr_stat_of(machine, pid, tid);
     uint64_t voluntary, forced;
 
-    if (!stat.exists)
+    if (!stat.state)
         return false;
 
-    const char *status = ctr_machine_read(machine, "/proc/%d/task/%d/status", pid, tid);
+    const char *status = ctr_status_of(machine, pid, tid);
     if (!ctr_field_count(status, "voluntary_ctxt_switches", &voluntary) ||
         !ctr_field_count(status, "nonvoluntary_ctxt_switches", &forced))
         return false;
@@ -71,40 +66,9 @@ bool ctr_usage_of_thread(struct ctr_machine *machine, pid_t pid, pid_t tid, stru
     if (!read_thread(machine, pid, tid, usage))
         return false;
     /* stat has only whole clock ticks. */
-    usage->figures[CTR_CPU_TIME] = (uint64_t)ctr_machine_number(
-        machine, (long)usage->figures[CTR_CPU_TIME], "/proc/%d/task/%d/schedstat", pid, tid);
+    usage->figures[CTR_CPU_TIME] =
+        (uint64_t)ctr_run_time_of(machine, pid, tid, (int64_t)usage->figures[CTR_CPU_TIME]);
     return true;
-}
-
-ctr_pids ctr_threads_of(struct ctr_pool *pool, pid_t pid)
-{
-    ctr_names names = ctr_directory_names(pool, AT_FDCWD,
-                                          ctr_pool_printf(pool, "/proc/%d/task", ctr_proc_id(pid)));
-    ctr_pids tids = {0};
-
-    CTR_EACH (name, names)
-        CTR_APPEND(pool, tids) = (pid_t)strtol(*name, NULL, 10);
-    return tids;
-}
-
-void ctr_read_thread_name(struct ctr_machine *machine, pid_t pid, pid_t tid,
-                          char name[CTR_THREAD_NAME_SIZE])
-{
-    char path[64];
-
-    /* Read whole, since a name may start or end with blanks. */
-    snprintf(path, sizeof path, "/proc/%d/task/%d/comm", ctr_proc_id(pid), tid);
-    if (ctr_buffer_read_file(&machine->text, path, 256) && machine->text.length)
-        snprintf(name, CTR_THREAD_NAME_SIZE, "%.*s", (int)machine->text.length - 1,
-                 machine->text.data);
-}
-
-int64_t ctr_wait_of(struct ctr_machine *machine, pid_t pid, pid_t tid)
-{
-    const char *schedstat = ctr_machine_read(machine, "/proc/%d/task/%d/schedstat", pid, tid),
-               *wait = schedstat ? strchr(schedstat, ' ') : NULL;
-
-    return wait ? strtoll(wait, NULL, 10) : -1;
 }
 
 int64_t ctr_cpu_time_of(pid_t pid)
@@ -116,7 +80,7 @@ int64_t ctr_cpu_time_of(pid_t pid)
 
 struct ctr_usage ctr_usage_of_process(struct ctr_machine *machine, pid_t pid)
 {
-    struct ctr_stat stat = ctr_stat_parse(ctr_machine_read(machine, "/proc/%d/stat", pid));
+    struct ctr_stat stat = ctr_stat_of(machine, pid, 0);
     int64_t cpu_time = ctr_cpu_time_of(pid);
 
     return (struct ctr_usage){.figures = {stat.fields[CTR_STAT_MINOR], stat.fields[CTR_STAT_MAJOR],
@@ -133,10 +97,10 @@ void ctr_usage_add(struct ctr_usage *sum, const struct ctr_usage *usage)
 static bool add_process(struct ctr_machine *machine, struct ctr_pool *pool, pid_t pid,
                         struct ctr_usage *usage, ctr_pids *children)
 {
-    struct ctr_stat stat = ctr_stat_parse(ctr_machine_read(machine, "/proc/%d/stat", pid));
+    struct ctr_stat stat = ctr_stat_of(machine, pid, 0);
     uint64_t living_faults = 0;
 
-    if (!stat.exists)
+    if (!stat.state)
         return false;
 
     int64_t cpu_time = ctr_cpu_time_of(pid);
@@ -155,10 +119,7 @@ static bool add_process(struct ctr_machine *machine, struct ctr_pool *pool, pid_
             continue;
         usage->figures[CTR_SWITCHES] += own.figures[CTR_SWITCHES];
         living_faults += own.figures[CTR_MINOR_FAULTS];
-
-        char *list = ctr_machine_read(machine, "/proc/%d/task/%d/children", pid, *tid);
-        for (long child; list && (child = strtol(list, &list, 10)) > 0;)
-            CTR_APPEND(pool, *children) = (pid_t)child;
+        ctr_add_children(machine, pool, pid, *tid, children);
     }
     usage->departed +=
         stat.fields[CTR_STAT_CHILD_MINOR] + (stat.fields[CTR_STAT_MINOR] > living_faults

@@ -3,13 +3,10 @@
 
 #include "count/count.h"
 #include "event/set.h"
+#include "machine/process.h"
 
 #include <sys/resource.h>
 #include <sys/types.h>
-
-enum {
-    CTR_THREAD_NAME_SIZE = 16
-};
 
 enum ctr_usage_figure {
     CTR_MINOR_FAULTS,
@@ -44,13 +41,5 @@ struct ctr_usage ctr_usage_take(struct ctr_usage *taken, const struct ctr_usage 
 /* For an event whose source is rusage. */
 struct ctr_count ctr_usage_count(const struct ctr_usage *usage, const struct ctr_event *event);
 
-/* A process's threads, by ascending id. */
-typedef CTR_LIST(pid_t) ctr_pids;
-ctr_pids ctr_threads_of(struct ctr_pool *pool, pid_t pid);
-/* Leaves the name as it was if the thread is gone. */
-void ctr_read_thread_name(struct ctr_machine *machine, pid_t pid, pid_t tid,
-                          char name[CTR_THREAD_NAME_SIZE]);
-/* Nanoseconds for which the thread has waited on run queues, or -1. */
-int64_t ctr_wait_of(struct ctr_machine *machine, pid_t pid, pid_t tid);
 /* Nanoseconds for which the process's threads have run, or -1. */
 int64_t ctr_cpu_time_of(pid_t pid);

@@ -49,7 +49,7 @@ static void root_path(const struct ctr_machine *machine, char full[PATH_MAX], co
 {
     size_t used = (size_t)snprintf(full, PATH_MAX, "%s", machine->root);
 
-    if (used >= PATH_MAX || (!used && ctr_after(path, "/proc/%d") && ctr_proc_id(0) < 0) ||
+    if (used >= PATH_MAX || (!used && ctr_after(path, "/proc/%d") && !ctr_proc_is_ours()) ||
         used + (size_t)vsnprintf(full + used, PATH_MAX - used, path, values) >= PATH_MAX)
         full[0] = '\0';
 }
@@ -83,6 +83,18 @@ long ctr_machine_number(struct ctr_machine *machine, long otherwise, const char 
         return otherwise;
     long number = strtol(text, &end, 10);
     return end == text ? otherwise : number;
+}
+
+bool ctr_machine_cpus(struct ctr_machine *machine, struct ctr_pool *pool, ctr_cpus *cpus,
+                      const char *path, ...)
+{
+    ROOTED_PATH(full, machine, path);
+    const char *list = read_trimmed(machine, full);
+
+    if (list && ctr_cpus_parse(pool, list, cpus))
+        return true;
+    *cpus = (ctr_cpus){0};
+    return false;
 }
 
 int ctr_machine_open(struct ctr_machine *machine, const char *path, ...)

@@ -36,6 +36,10 @@ CTR_PRINTF(2, 3) char *ctr_machine_read(struct ctr_machine *machine, const char 
 /* A file that holds one number. */
 CTR_PRINTF(3, 4)
 long ctr_machine_number(struct ctr_machine *machine, long otherwise, const char *path, ...);
+/* A file that lists CPUs. False, and no CPUs, if it cannot be read or parsed. */
+CTR_PRINTF(4, 5)
+bool ctr_machine_cpus(struct ctr_machine *machine, struct ctr_pool *pool, ctr_cpus *cpus,
+                      const char *path, ...);
 CTR_PRINTF(2, 3) int ctr_machine_open(struct ctr_machine *machine, const char *path, ...);
 CTR_PRINTF(2, 3) ctr_names ctr_machine_list(struct ctr_machine *machine, const char *path, ...);
 

@@ -10,8 +10,9 @@
 #include <string.h>
 #include <unistd.h>
 
-/* NSpid has an id for each namespace from that of /proc down to ours. Above ours, we have none. */
-static bool is_proc_ours(void)
+/* NSpid has an id for each namespace from that of /proc down to ours. In the /proc of a child
+ * namespace, /proc/self does not exist. */
+bool ctr_proc_is_ours(void)
 {
     static _Atomic pid_t known_to; /* a child may be in another namespace */
     pid_t self = getpid();
@@ -30,21 +31,26 @@ static bool is_proc_ours(void)
     return is_ours;
 }
 
-pid_t ctr_proc_id(pid_t pid)
+const char *ctr_proc_path(char *path, size_t size, pid_t pid, const char *name, ...)
 {
-    return is_proc_ours() ? pid : -1;
+    size_t length = (size_t)snprintf(path, size, "/proc/%d/", pid);
+    va_list values;
+
+    va_start(values, name);
+    length += (size_t)vsnprintf(path + length, size - length, name, values);
+    va_end(values);
+    if (length >= size || !ctr_proc_is_ours())
+        path[0] = '\0';
+    return path;
 }
 
 const char *ctr_why_unseen(pid_t pid)
 {
-    char path[32];
-
-    if (!is_proc_ours())
+    if (!ctr_proc_is_ours())
         return "/proc is not that of this PID namespace; mount its own, as unshare --mount-proc "
                "does";
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    /* In this order, one that ends meanwhile is not taken for hidden. */
-    if (pid > 0 && faccessat(AT_FDCWD, path, F_OK, AT_EACCESS) != 0 &&
+    /* /proc is tried first, so that a process that exits meanwhile does not seem hidden. */
+    if (pid > 0 && faccessat(AT_FDCWD, CTR_PROC_PATH(pid, "stat"), F_OK, AT_EACCESS) != 0 &&
         (kill(pid, 0) == 0 || errno == EPERM))
         return "the process is alive, but /proc hides it from this user (hidepid); run as root";
     return NULL;

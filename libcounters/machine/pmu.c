@@ -43,9 +43,8 @@ static struct ctr_pmu_cache *cache_of(struct ctr_machine *machine)
 
 static bool read_cpus(struct ctr_machine *machine, struct ctr_pmu *pmu, const char *file)
 {
-    const char *list = ctr_machine_read(machine, PMU_DIRECTORY "/%s/%s", pmu->name, file);
-
-    return list && ctr_cpus_parse(&machine->pool, list, &pmu->cpus);
+    return ctr_machine_cpus(machine, &machine->pool, &pmu->cpus, PMU_DIRECTORY "/%s/%s", pmu->name,
+                            file);
 }
 
 static const struct ctr_pmu *load(struct ctr_machine *machine, size_t index)

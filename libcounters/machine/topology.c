@@ -29,10 +29,9 @@ static ctr_cpus numbered_entries(struct ctr_machine *machine, const char *direct
 
 ctr_cpus ctr_online_cpus(struct ctr_machine *machine)
 {
-    const char *list = ctr_machine_read(machine, CPU_DIRECTORY "/online");
-    ctr_cpus online = {0};
+    ctr_cpus online;
 
-    if (list && ctr_cpus_parse(&machine->pool, list, &online))
+    if (ctr_machine_cpus(machine, &machine->pool, &online, CPU_DIRECTORY "/online"))
         return online;
 
     /* Captured trees often lack the list. */
@@ -70,11 +69,10 @@ static const struct ctr_place *earlier_sibling(struct ctr_machine *machine,
                                                const struct ctr_topology *topology,
                                                const struct ctr_place *place)
 {
-    const char *list =
-        ctr_machine_read(machine, CPU_DIRECTORY "/cpu%d/topology/thread_siblings_list", place->cpu);
     ctr_cpus siblings;
 
-    if (list && ctr_cpus_parse(&machine->pool, list, &siblings)) {
+    if (ctr_machine_cpus(machine, &machine->pool, &siblings,
+                         CPU_DIRECTORY "/cpu%d/topology/thread_siblings_list", place->cpu)) {
         CTR_EACH (cpu, siblings)
             if (ctr_place_of(topology, *cpu))
                 return ctr_place_of(topology, *cpu);

@@ -1,6 +1,6 @@
 /* A program: its build id, symbols and PLT, and the rules that unwind its code. */
 #include "input.h"
-#include "machine/build_id.h"
+#include "machine/elf_notes.h"
 #include "symbols/object.h"
 
 #include <sys/mman.h>
@@ -29,8 +29,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct sym_space *space = sym_space_new(cache, 0);
     size_t count = 0;
 
-    ctr_build_id(&cache->pool, fuzz_file(bytes, size));
-    sym_space_map(space, &(struct sym_mapping){BASE, BASE + size, 0, "/proc/self/cwd/input",
+    ctr_file_build_id(fuzz_file(bytes, size), (char[CTR_BUILD_ID_SIZE]){0});
+    sym_space_map(space, &(struct ctr_mapping){BASE, BASE + size, 0, "/proc/self/cwd/input",
                                                .protection = PROT_EXEC});
 
     struct sym_object *object = sym_space_object_at(space, BASE);

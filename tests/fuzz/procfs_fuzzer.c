@@ -5,7 +5,7 @@
 #include "cpustat/cpu_times.h"
 #include "input.h"
 #include "machine/access.h"
-#include "symbols/proc.h"
+#include "machine/process.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -19,8 +19,8 @@ static void read_task(struct ctr_machine *machine, pid_t pid)
     ctr_usage_of_thread(machine, pid, pid, &(struct ctr_usage){0});
     ctr_usage_of_tree(machine, pid, &(struct ctr_usage){0});
     ctr_setid_watch_running(&(struct ctr_setid_watch){0}, machine, pid, 1);
-    ctr_has_capability(ctr_machine_read(machine, "/proc/%d/status", pid), 0);
-    sym_inner_id(ctr_machine_read(machine, "/proc/%d/status", pid), pid);
+    ctr_has_capability(ctr_status_of(machine, pid, 0), 0);
+    ctr_inner_id(ctr_status_of(machine, pid, 0), pid);
 }
 
 static void read_cpu_times(struct ctr_session *session)

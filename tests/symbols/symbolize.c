@@ -169,7 +169,7 @@ static void name_addresses(struct sym_space *space)
 static void replay_records(void)
 {
     struct sym_space *space = sym_space_new(cache, getpid());
-    const struct sym_mapping *listed;
+    const struct ctr_mapping *listed;
 
     for (char line[256], *rest; (rest = fgets(line, sizeof line, stdin));) {
         line[strcspn(line, "\n")] = '\0';
@@ -178,7 +178,7 @@ static void replay_records(void)
             space = sym_space_fork(parent, getpid());
             sym_space_free(parent);
         } else {
-            struct sym_mapping mapping = {.start = strtoull(rest, &rest, 10)};
+            struct ctr_mapping mapping = {.start = strtoull(rest, &rest, 10)};
             mapping.end = strtoull(rest, &rest, 10);
             mapping.offset = strtoull(rest, &rest, 10);
             mapping.path = rest + 1;
