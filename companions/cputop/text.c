@@ -1,4 +1,5 @@
 #include "cputop/text.h"
+#include "cli/say.h"
 #include "cputop/annotate.h"
 #include "cputop/live.h"
 #include "cputop/request.h"
