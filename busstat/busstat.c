@@ -15,27 +15,17 @@ static const char help[] =
     "  busstat -l                          the devices here\n"
     "  busstat -w dram0,pic0=mem_reads,pic1=mem_writes 1 2\n"
     "\n"
-    "usage: busstat [options] [interval [count]]\n"
-    "\n"
-    "  -l                 list the devices\n"
-    "  -e DEVICE          list a device's events\n"
-    "  -w DEVICE,SPEC     count these events; a counter named again takes turns\n"
-    "  -r DEVICE          count its default events; dram means every dramN\n"
-    "  -a                 sums since the start\n"
-    "  -n                 no header\n"
-    "  --by WHAT          add up by device, socket or system\n";
+    "usage: busstat [options] [interval [count]]\n";
 
 static ctr_bus_orders orders;
 static const char *listed_device;
 static bool lists;
 
-static bool add_order(struct ctr_session *session, const char *value, bool takes_events)
+static bool take_order(struct ctr_session *session, const char *value)
 {
     char *spec = ctr_pool_copy(&session->pool, value);
     const char *device = ctr_trim(strsep(&spec, ","));
 
-    if (spec && !takes_events)
-        return ctr_misuse(&session->error, "-r takes a device and no events; use -w %.200s", value);
     if (orders.count == ORDER_LIMIT)
         return ctr_misuse(&session->error, "at most %d -w and -r options can be given",
                           ORDER_LIMIT);
@@ -43,21 +33,30 @@ static bool add_order(struct ctr_session *session, const char *value, bool takes
     return true;
 }
 
-static bool take_option(struct ctr_session *session, int option, const char *value)
+static bool take_device(struct ctr_session *session, const char *value)
 {
-    switch (option) {
-    case 'w':
-    case 'r':
-        return add_order(session, value, option == 'w');
-    case 'a':
-        return session->options.display.accumulates = true;
-    case 'n':
-        return session->options.display.no_header = true;
-    default:
-        listed_device = option == 'e' ? value : NULL;
-        return lists = true;
-    }
+    if (strchr(value, ','))
+        return ctr_misuse(&session->error, "-r takes a device and no events; use -w %.200s", value);
+    return take_order(session, value);
 }
+
+static const struct ctr_option option_table[] = {
+    {'l', NULL, NULL, "list the devices", CTR_STORE(lists),
+     .traits = CTR_LIVE_ONLY | CTR_EXCLUSIVE},
+    {'e', NULL, "DEVICE", "list a device's events", CTR_STORE(listed_device), .sets = &lists,
+     .traits = CTR_LIVE_ONLY | CTR_EXCLUSIVE, .complete = ctr_complete_bus},
+    {'w', NULL, "DEVICE,SPEC", "count these events; a counter named again takes turns",
+     .take = take_order, .traits = CTR_LIVE_ONLY | CTR_REPEATABLE, .complete = ctr_complete_bus},
+    {'r', NULL, "DEVICE", "count its default events; dram means every dramN", .take = take_device,
+     .traits = CTR_LIVE_ONLY | CTR_REPEATABLE, .complete = ctr_complete_bus},
+    {'a', NULL, NULL, "sums since the start", CTR_STORE_OPTION(display.accumulates)},
+    CTR_SHARED('n', no_header),
+    CTR_SHARED('h', help),
+    CTR_SHARED(0, by, .choices = "device, socket, system"),
+    CTR_SHARED(0, mean),
+    CTR_MONITOR_OPTIONS,
+    {0},
+};
 
 static bool measure(struct ctr_session *session)
 {
@@ -72,14 +71,9 @@ int main(int argc, char **argv)
     const struct ctr_tool tool = {
         .name = "busstat",
         .help = help,
-        .short_options = "le:w:r:anh",
-        .synonyms = (const struct ctr_synonym[]){{'h', CTR_OPT_HELP}, {0}},
-        .live_options = (const int[]){'w', 'r', 'l', 'e', 0},
-        .list_options = (const int[]){'w', 'r', 0},
-        .rival_options = (const int[]){'l', 'e', 0},
-        .features = CTR_TAKES_GROUPS | CTR_TAKES_PACE,
+        .options = option_table,
+        .takes_interval = true,
         .default_interval = CTR_SECOND,
-        .take_option = take_option,
         .measure = measure,
         .list = ctr_list_bus_events,
     };

@@ -1,47 +1,101 @@
-#include "cli/list.h"
+/* --help, -h and --version. */
+#include "cli/session.h"
 
+#include <string.h>
 #include <unistd.h>
 
-static const struct {
-    unsigned feature;
-    const char *text;
-} shared_help[] = {
-    {CTR_TAKES_SETS, "  --preset NAME      ipc, cache, branch, tlb, topdown, flops or os\n"
-                     "  --multiplex        count all sets at once, scaled, instead of in turn\n"},
-    {0, "  --metric N=FORMULA a column of your own, such as 'cpi=cycles/instructions'\n"},
-    {CTR_TAKES_CPUS, "  --cpus LIST        only these CPUs, such as 0,4-7\n"
-                     "  --by WHAT          add up by cpu, core, socket, node, kind or system\n"},
-    {CTR_TAKES_GROUPS, "  --mean             show means instead of sums when adding up\n"},
-    {0, "  --sort COLUMN      highest first\n"
-        "  --top N            only the first N rows of each tick\n"
-        "  --watch            redraw in place\n"
-        "  --format FORMAT    text, json, csv, prometheus or html\n"
-        "  --output FILE      where the report goes; - is standard output\n"
-        "  --record FILE      also save the run\n"
-        "  --replay FILE      report a saved run; --info FILE describes it\n"
-        "  --list [PATTERN]   what can be named here\n"
-        "  --doctor           what can be counted here, and why not the rest\n"
-        "  --dry-run          print what would be opened, and open nothing\n"
-        "  --event-dir DIR    more names: vendor JSON, or your own *.events files\n"
-        "  --sysroot DIR      read /sys and /proc from a captured tree\n"
-        "  --help, --version\n"},
+enum {
+    HELP_COLUMN = 24,
+    WIDTH = 80
 };
 
-bool ctr_help(struct ctr_session *session)
+static const char *help_of(struct ctr_session *session, const struct ctr_option *option)
+{
+    ctr_names choices = {0};
+    const char *list = "";
+
+    if (strstr(option->help, "%s"))
+        choices = ctr_option_choices(session, option, "");
+    for (size_t i = 0; i < choices.count; i++)
+        list = ctr_pool_printf(&session->pool, "%s%s%s", list,
+                               !i                      ? ""
+                               : i + 1 < choices.count ? ", "
+                                                       : " or ",
+                               choices.items[i]);
+    return ctr_pool_printf(&session->pool, option->help, list);
+}
+
+static void add_option(struct ctr_session *session, const struct ctr_option *option,
+                       struct ctr_buffer *text)
+{
+    size_t start = text->length;
+
+    ctr_buffer_add(text, "  ");
+    if (option->letter)
+        ctr_buffer_printf(text, "-%c%s", option->letter, option->name ? ", " : "");
+    if (option->name)
+        ctr_buffer_printf(text, "--%s", option->name);
+    if (option->value)
+        ctr_buffer_printf(text, " %s", option->value);
+    ctr_buffer_add(text, " ");
+
+    for (const char *word = help_of(session, option); *word; word += strspn(word, " ")) {
+        size_t length = strcspn(word, " ");
+
+        if (text->length - start + 1 + length > WIDTH) {
+            ctr_buffer_add(text, "\n");
+            start = text->length;
+        }
+        do
+            ctr_buffer_add(text, " ");
+        while (text->length - start < HELP_COLUMN);
+        ctr_buffer_add_n(text, word, length);
+        word += length;
+    }
+    ctr_buffer_add(text, "\n");
+}
+
+static void add_table(struct ctr_session *session, const struct ctr_option *table,
+                      struct ctr_buffer *text)
+{
+    ctr_option_rows rows = {0};
+
+    ctr_add_option_rows(&session->pool, &rows, table);
+    CTR_EACH (row, rows) {
+        const struct ctr_option option = ctr_option_of(*row);
+
+        /* Solaris's -h goes on to list events, so it leaves out the shared long options. */
+        if (session->options.action == CTR_HELP || option.letter || !(*row)->shared)
+            add_option(session, &option, text);
+    }
+}
+
+static void add_answer(struct ctr_session *session, struct ctr_buffer *text)
 {
     const struct ctr_tool *tool = session->tool;
-    enum ctr_action action = session->options.action;
+
+    if (session->options.action == CTR_COMPLETE) {
+        ctr_add_completions(session, text);
+    } else if (session->options.action == CTR_VERSION) {
+        ctr_buffer_printf(text, "%s (cpctools) %s\n", tool->name, CTR_RELEASE);
+    } else {
+        ctr_buffer_printf(text, "%s\n", tool->help);
+        add_table(session, tool->options, text);
+        for (const struct ctr_subcommand *sub = tool->subcommands; sub && sub->name; sub++) {
+            ctr_buffer_printf(text, "%s:\n", sub->name);
+            add_table(session, sub->options, text);
+        }
+    }
+}
+
+bool ctr_help(struct ctr_session *session,
+              bool (*add_more)(struct ctr_session *, struct ctr_buffer *))
+{
     struct ctr_output output;
 
     ctr_output_open(&output, NULL, STDOUT_FILENO, CTR_OUTPUT_PLAIN, ctr_say, &session->error);
-    if (action == CTR_VERSION)
-        ctr_buffer_printf(&output.text, "%s (cpctools) %s\n", tool->name, CTR_RELEASE);
-    else
-        ctr_buffer_add(&output.text, tool->help);
-    for (size_t i = 0; action == CTR_HELP && !tool->companion && i < CTR_LENGTH(shared_help); i++)
-        if (!shared_help[i].feature || tool->features & shared_help[i].feature)
-            ctr_buffer_add(&output.text, shared_help[i].text);
+    add_answer(session, &output.text);
 
-    bool is_whole = action != CTR_EVENT_HELP || ctr_add_event_help(session, &output.text);
+    bool is_whole = !add_more || add_more(session, &output.text);
     return ctr_output_close(&output, &session->error) && is_whole;
 }

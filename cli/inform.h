@@ -1,4 +1,4 @@
-/* What the tools print besides reports: help, lists, dry runs and the doctor's findings. */
+/* What the tools print besides reports: lists, dry runs and the doctor's findings. */
 #pragma once
 
 #include "cli/session.h"
@@ -26,4 +26,3 @@ void ctr_list_opens(struct ctr_listing *listing, const struct ctr_set *set, int 
                     const struct ctr_subject *subject);
 bool ctr_list_events(struct ctr_session *session);
 bool ctr_doctor(struct ctr_session *session);
-bool ctr_help(struct ctr_session *session);

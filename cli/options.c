@@ -1,48 +1,12 @@
-/* What each shared option means. command_line.c finds them among the words. */
+/* The options that the tools share. */
 #include "cli/options.h"
 
-#include "base/clock.h"
 #include "base/parse.h"
 #include "cli/session.h"
+#include "count/names.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <strings.h>
-
-enum {
-    LONGEST_INTERVAL_S = 366 * 86400
-};
-
-bool ctr_option_seconds(const char *text, const char *what, bool allows_zero, int64_t *nanoseconds,
-                        struct ctr_error *error)
-{
-    double seconds;
-
-    if (!ctr_parse_real(text, &seconds) || seconds > LONGEST_INTERVAL_S ||
-        (seconds < 0.0001 && !(allows_zero && seconds == 0)))
-        return ctr_misuse(error, "bad %s '%.50s'; give seconds, from 0.0001 up, such as 1 or 0.5",
-                          what, text);
-    *nanoseconds = (int64_t)(seconds * (double)CTR_SECOND + 0.5);
-    return true;
-}
-
-bool ctr_option_count(const char *text, const char *what, uint64_t lowest, uint64_t highest,
-                      uint64_t *count, struct ctr_error *error)
-{
-    if (ctr_parse_count(text, 10, count) && *count >= lowest && *count <= highest)
-        return true;
-    return ctr_misuse(error, "bad %s '%.50s'; give a whole number from %" PRIu64 " to %" PRIu64,
-                      what, text, lowest, highest);
-}
-
-static bool take_int(const char *text, const char *what, int *number, struct ctr_error *error)
-{
-    uint64_t count = 0;
-    bool taken = ctr_option_count(text, what, 1, INT32_MAX, &count, error);
-
-    *number = (int)count;
-    return taken;
-}
 
 static bool add_choice(struct ctr_session *session, const char *text, bool is_preset)
 {
@@ -50,6 +14,11 @@ static bool add_choice(struct ctr_session *session, const char *text, bool is_pr
         return ctr_misuse(&session->error, "at most %d sets can take turns", CTR_SET_LIMIT);
     CTR_APPEND(&session->pool, session->options.choices) = (struct ctr_choice){text, is_preset};
     return true;
+}
+
+static bool take_events(struct ctr_session *session, const char *spec)
+{
+    return add_choice(session, spec, false);
 }
 
 static bool take_presets(struct ctr_session *session, const char *list)
@@ -60,115 +29,128 @@ static bool take_presets(struct ctr_session *session, const char *list)
     return true;
 }
 
-static bool take_aggregation(struct ctr_display *display, const char *value,
-                             struct ctr_error *error)
+void ctr_complete_events(struct ctr_session *session, const char *typed, ctr_names *choices)
 {
-    if (isdigit((unsigned char)*value))
-        return take_int(value, "number of bins", &display->bins, error);
+    ctr_known_names names = {0};
+
+    (void)typed;
+    ctr_collect_names(&session->builder, NULL, &names);
+    CTR_EACH (known, names)
+        CTR_APPEND(&session->pool, *choices) = known->name;
+}
+
+static void complete_presets(struct ctr_session *session, const char *typed, ctr_names *choices)
+{
+    const struct ctr_tables *tables = &session->catalog.tables;
+
+    ctr_complete_events(session, typed, &(ctr_names){0}); /* loads the tables */
+    CTR_EACH (section, tables->sections)
+        if (section == ctr_tables_preset(tables, section->argument))
+            CTR_APPEND(&session->pool, *choices) = section->argument;
+}
+
+static bool take_aggregation(struct ctr_session *session, const char *value)
+{
+    struct ctr_display *display = &session->options.display;
+    uint64_t bins;
+
+    if (isdigit((unsigned char)*value)) {
+        if (!ctr_option_count(value, "number of bins", 1, INT32_MAX, &bins, &session->error))
+            return false;
+        display->bins = (int)bins;
+        return true;
+    }
     if (strcasecmp(value, "cor") != 0 && strcasecmp(value, "soc") != 0)
-        return ctr_misuse(error, "bad -A '%.50s'; give cor, soc or a number of bins, or use --by",
-                          value);
-    display->by = ctr_by_names[tolower((unsigned char)*value) == 'c' ? CTR_BY_CORE : CTR_BY_SOCKET];
+        return ctr_misuse(&session->error,
+                          "bad -A '%.50s'; give cor, soc or a number of bins, or use --by", value);
+    display->by = ctr_after(value, "c") ? "core" : "socket";
+    ctr_option_decides(session, &display->by, display->by);
     return true;
 }
 
-static bool take_display_option(struct ctr_display *display, int option, const char *value,
-                                struct ctr_error *error)
+static bool check_cpus(struct ctr_session *session, const char *list)
 {
-    switch (option) {
-    case CTR_OPT_CPUS:
-        display->cpus = value;
-        return *value || ctr_misuse(error, "the CPU list is empty; write it like 0,4-7");
-    case CTR_OPT_BY:
-        display->by = value;
-        return true;
-    case CTR_OPT_MEAN:
-        display->mean = true;
-        return true;
-    case CTR_OPT_SORT:
-        display->sort = value;
-        return true;
-    case CTR_OPT_TOP:
-        display->sort = display->sort ? display->sort : CTR_SORT_BUSIEST;
-        return take_int(value, "number of rows", &display->top, error);
-    case CTR_OPT_ROW_LIMIT:
-        return take_int(value, "number of rows", &display->top, error) ||
-               ctr_misuse(error,
-                          "-o is the number of rows to show, not '%.200s'; to write to a file, use "
-                          "--output",
-                          value);
-    default:
-        return take_aggregation(display, value, error);
-    }
+    return *list || ctr_misuse(&session->error, "the CPU list is empty; write it like 0,4-7");
 }
 
-/* A request for help is answered, whatever follows it. */
-static void take_action(struct ctr_options *options, enum ctr_action action)
+static bool sort_by_default(struct ctr_session *session, const char *value)
 {
-    if (options->action != CTR_HELP)
-        options->action = action;
+    (void)value;
+    if (!session->options.display.sort)
+        session->options.display.sort = CTR_SORT_BUSIEST;
+    return true;
 }
 
-bool ctr_option_take(struct ctr_session *session, int option, const char *value)
+static bool take_format(struct ctr_session *session, const char *name)
 {
-    struct ctr_options *options = &session->options;
-
-    switch (option) {
-    case CTR_OPT_FORMAT:
-        options->destination.format =
-            ctr_format_among(ctr_formats_of(session->tool), value, &session->error);
-        return options->destination.format;
-    case CTR_OPT_OUTPUT:
-        options->destination.path = value;
-        return true;
-    case CTR_OPT_RECORD:
-        options->destination.recording = value;
-        return true;
-    case CTR_OPT_REPLAY:
-    case CTR_OPT_INFO:
-        take_action(options, option == CTR_OPT_INFO ? CTR_INFO : CTR_REPLAY);
-        options->input = value;
-        return true;
-    case CTR_OPT_EVENTS:
-        return add_choice(session, value, false);
-    case CTR_OPT_PRESET:
-        return take_presets(session, value);
-    case CTR_OPT_METRIC:
-        CTR_APPEND(&session->pool, options->metrics) = value;
-        return true;
-    case CTR_OPT_MULTIPLEX:
-        return options->multiplexes = true;
-    case CTR_OPT_WATCH:
-        return options->watches = true;
-    case CTR_OPT_DRY_RUN:
-        return options->is_dry_run = true;
-    case CTR_OPT_DEBUG:
-        return options->is_debugging = true;
-    case CTR_OPT_PID:
-        return take_int(value, "process id", &options->pid, &session->error);
-    case CTR_OPT_SYSROOT:
-        options->sysroot = value;
-        return true;
-    case CTR_OPT_EVENT_DIR:
-        CTR_APPEND(&session->pool, options->event_dirs) = value;
-        return true;
-    case CTR_OPT_LIST:
-        take_action(options, CTR_LIST_EVENTS);
-        options->list_pattern = value;
-        return true;
-    case CTR_OPT_DOCTOR:
-        take_action(options, CTR_DOCTOR);
-        return true;
-    case CTR_OPT_HELP:
-        take_action(options, CTR_HELP);
-        return true;
-    case CTR_OPT_EVENT_HELP:
-        take_action(options, CTR_EVENT_HELP);
-        return true;
-    case CTR_OPT_VERSION:
-        take_action(options, CTR_VERSION);
-        return true;
-    default:
-        return take_display_option(&options->display, option, value, &session->error);
-    }
+    session->options.destination.format =
+        ctr_format_among(ctr_formats_of(session->tool), name, &session->error);
+    return session->options.destination.format;
 }
+
+static void complete_formats(struct ctr_session *session, const char *typed, ctr_names *choices)
+{
+    (void)typed;
+    for (const struct ctr_format *const *format = ctr_formats_of(session->tool); *format; format++)
+        CTR_APPEND(&session->pool, *choices) = (*format)->name;
+}
+
+/* Each is an object of its own, so that a tool links only those that it names. */
+#define OPTION(id, ...) const struct ctr_option ctr_##id##_option = {0, __VA_ARGS__}
+
+OPTION(events, NULL, "SPEC", "[picN=]event[,attribute[N][=value]]...; several take turns",
+       .traits = CTR_REPEATABLE, .take = take_events, .complete = ctr_complete_events);
+OPTION(preset, "preset", "NAME", "ipc, cache, branch, tlb, topdown, flops or os",
+       .traits = CTR_REPEATABLE, .take = take_presets, .complete = complete_presets);
+OPTION(multiplex, "multiplex", NULL, "count all sets at once, scaled, instead of in turn",
+       CTR_STORE_OPTION(multiplexes), .traits = CTR_LIVE_ONLY);
+OPTION(tsc, NULL, NULL, "add the time-stamp counter", CTR_STORE_OPTION(with_tsc),
+       .traits = CTR_LIVE_ONLY);
+OPTION(metric, "metric", "N=FORMULA", "a column of your own, such as 'cpi=cycles/instructions'",
+       CTR_STORE_OPTION(metrics), .traits = CTR_REPEATABLE);
+OPTION(pid, "pid", "PID", "a running process, with all its threads", CTR_STORE_OPTION(pid),
+       .what = "process id");
+OPTION(cpus, "cpus", "LIST", "only these CPUs, such as 0,4-7", CTR_STORE_OPTION(display.cpus),
+       .take = check_cpus);
+
+OPTION(by, "by", "WHAT", "add up by %s", CTR_STORE_OPTION(display.by),
+       .choices = "cpu, core, socket, node, kind, system");
+OPTION(aggregate, NULL, "cor|soc|N", "add up by core, by socket or into N bins",
+       .take = take_aggregation, .choices = "cor, soc");
+OPTION(mean, "mean", NULL, "show means instead of sums when adding up",
+       CTR_STORE_OPTION(display.mean));
+OPTION(sort, "sort", "COLUMNS", "highest first", CTR_STORE_OPTION(display.sort));
+OPTION(top, "top", "N", "only the first N rows of each tick", CTR_STORE_OPTION(display.top),
+       .what = "number of rows", .take = sort_by_default);
+OPTION(
+    row_limit, NULL, "N", "show only the first N rows", CTR_STORE_OPTION(display.top),
+    .what = "number of rows",
+    .refusal = "-o is the number of rows to show, not '%.200s'; to write to a file, use --output");
+OPTION(no_header, NULL, NULL, "no header", CTR_STORE_OPTION(display.no_header));
+OPTION(watch, "watch", NULL, "redraw in place", CTR_STORE_OPTION(watches));
+
+OPTION(format, "format", "FORMAT", "%s", .take = take_format, .complete = complete_formats);
+OPTION(output, "output", "FILE", "where the report goes; - is standard output",
+       CTR_STORE_OPTION(destination.path));
+OPTION(record, "record", "FILE", "also save the run", CTR_STORE_OPTION(destination.recording));
+OPTION(replay, "replay", "FILE", "report a saved run", CTR_STORE_OPTION(input),
+       .action = CTR_REPLAY, .traits = CTR_OTHER_MODE);
+OPTION(info, "info", "FILE", "describe a saved run", CTR_STORE_OPTION(input), .action = CTR_INFO,
+       .traits = CTR_OTHER_MODE);
+
+OPTION(list, "list", "[PATTERN]", "what can be named here", CTR_STORE_OPTION(list_pattern),
+       .action = CTR_LIST_EVENTS, .traits = CTR_OTHER_MODE);
+OPTION(doctor, "doctor", NULL, "what can be counted here, and why not the rest",
+       .action = CTR_DOCTOR, .traits = CTR_OTHER_MODE);
+OPTION(dry_run, "dry-run", NULL, "print what would be opened, and open nothing",
+       CTR_STORE_OPTION(is_dry_run));
+OPTION(event_dir, "event-dir", "DIR", "more names: vendor JSON, or your own *.events files",
+       CTR_STORE_OPTION(event_dirs), .traits = CTR_REPEATABLE);
+OPTION(sysroot, "sysroot", "DIR", "read /sys and /proc from a captured tree",
+       CTR_STORE_OPTION(sysroot));
+OPTION(debug, NULL, NULL, "add the system's error number to messages",
+       CTR_STORE_OPTION(is_debugging));
+OPTION(event_help, NULL, NULL, "the main options, and the CPU's events; --help has more",
+       .action = CTR_EVENT_HELP);
+OPTION(help, "help", NULL, "print this help", .action = CTR_HELP);
+OPTION(version, "version", NULL, "print the version", .action = CTR_VERSION);

@@ -1,65 +1,14 @@
 /* The options that the tools share, each with one long name and one meaning. */
 #pragma once
 
+#include "cli/option_table.h"
 #include "count/sets.h"
 #include "report/report.h"
 
-#include <getopt.h>
-
-/* Which of the shared options a tool takes, beyond those that all do. */
-enum ctr_feature {
-    CTR_TAKES_SETS = 1 << 0,    /* --preset, --multiplex */
-    CTR_TAKES_CPUS = 1 << 1,    /* --cpus */
-    CTR_TAKES_GROUPS = 1 << 2,  /* --by, --mean */
-    CTR_TAKES_COMMAND = 1 << 3, /* a command to launch, or --pid */
-    CTR_TAKES_PACE = 1 << 4,    /* interval and count as operands */
-};
-
-enum ctr_option {
-    CTR_OPT_FORMAT = 256,
-    CTR_OPT_OUTPUT,
-    CTR_OPT_RECORD,
-    CTR_OPT_REPLAY,
-    CTR_OPT_INFO,
-    CTR_OPT_EVENTS,
-    CTR_OPT_PRESET,
-    CTR_OPT_METRIC,
-    CTR_OPT_MULTIPLEX,
-    CTR_OPT_CPUS,
-    CTR_OPT_BY,
-    CTR_OPT_MEAN,
-    CTR_OPT_SORT,
-    CTR_OPT_TOP,
-    CTR_OPT_WATCH,
-    CTR_OPT_PID,
-    CTR_OPT_LIST,
-    CTR_OPT_DOCTOR,
-    CTR_OPT_DRY_RUN,
-    CTR_OPT_SYSROOT,
-    CTR_OPT_EVENT_DIR,
-    CTR_OPT_HELP,
-    CTR_OPT_VERSION,
-    /* Solaris's flags that have no long name. */
-    CTR_OPT_AGGREGATE,
-    CTR_OPT_ROW_LIMIT,
-    CTR_OPT_DEBUG,
-    CTR_OPT_EVENT_HELP,
-    CTR_OPT_TOOL, /* a tool's own long options start here */
-};
-
-enum ctr_action {
-    CTR_MEASURE,
-    CTR_REPLAY,
-    CTR_INFO,
-    CTR_LIST_EVENTS,
-    CTR_DOCTOR,
-    CTR_HELP,
-    CTR_EVENT_HELP,
-    CTR_VERSION
-};
-
 struct ctr_options {
     enum ctr_action action;
+    const struct ctr_subcommand *subcommand; /* or NULL */
+    CTR_LIST(struct ctr_given) given;
     struct ctr_destination destination;
     struct ctr_display display;
     const char *input; /* the recording to replay or describe */
@@ -75,18 +24,38 @@ struct ctr_options {
     pid_t pid;      /* or 0 */
 };
 
-struct ctr_session;
-
 /* Parses the whole command line into the session's options. */
 bool ctr_options_parse(struct ctr_session *session);
-bool ctr_option_take(struct ctr_session *session, int option, const char *value);
+void ctr_complete_events(struct ctr_session *session, const char *typed, ctr_names *choices);
 
-/* Explains the word at which getopt_long has just failed. False. */
-bool ctr_refuse_option(struct ctr_pool *pool, const char *word, const struct option *known,
-                       bool lacks_value, struct ctr_error *error);
+extern const struct ctr_option ctr_events_option, ctr_preset_option, ctr_multiplex_option,
+    ctr_tsc_option, ctr_metric_option, ctr_pid_option, ctr_cpus_option, ctr_by_option,
+    ctr_aggregate_option, ctr_mean_option, ctr_sort_option, ctr_top_option, ctr_row_limit_option,
+    ctr_no_header_option, ctr_watch_option, ctr_format_option, ctr_output_option, ctr_record_option,
+    ctr_replay_option, ctr_info_option, ctr_list_option, ctr_doctor_option, ctr_dry_run_option,
+    ctr_event_dir_option, ctr_sysroot_option, ctr_debug_option, ctr_event_help_option,
+    ctr_help_option, ctr_version_option;
 
-/* what names the value in a message. */
-bool ctr_option_seconds(const char *text, const char *what, bool allows_zero, int64_t *nanoseconds,
-                        struct ctr_error *error);
-bool ctr_option_count(const char *text, const char *what, uint64_t lowest, uint64_t highest,
-                      uint64_t *count, struct ctr_error *error);
+/* The row for a shared option: its letter in this tool or 0, its name, and anything to change. */
+#define CTR_SHARED(letter, id, ...)                       \
+    {                                                     \
+        letter, .shared = &ctr_##id##_option, __VA_ARGS__ \
+    }
+
+/* Solaris 11 gave these to both cpustat and trapstat. */
+#define CTR_SOLARIS_11_OPTIONS                                                \
+    CTR_SHARED('A', aggregate), CTR_SHARED('m', mean), CTR_SHARED('k', sort), \
+        CTR_SHARED('o', row_limit), CTR_SHARED('O', record), CTR_SHARED('I', replay)
+
+#define CTR_REPORT_OPTIONS                                                                      \
+    CTR_SHARED(0, format), CTR_SHARED(0, output), CTR_SHARED(0, record), CTR_SHARED(0, replay), \
+        CTR_SHARED(0, info)
+
+#define CTR_EVENT_OPTIONS \
+    CTR_SHARED(0, list), CTR_SHARED(0, doctor), CTR_SHARED(0, dry_run), CTR_SHARED(0, event_dir)
+
+/* What every monitor takes. An earlier row can give one of them a letter. */
+#define CTR_MONITOR_OPTIONS                                                                 \
+    CTR_SHARED(0, metric), CTR_SHARED(0, sort), CTR_SHARED(0, top), CTR_SHARED(0, watch),   \
+        CTR_REPORT_OPTIONS, CTR_EVENT_OPTIONS, CTR_SHARED(0, sysroot), CTR_SHARED(0, help), \
+        CTR_SHARED(0, version)

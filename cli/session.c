@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/facts.h"
-#include "cli/inform.h"
+#include "cli/list.h"
 #include "cli/replay.h"
 
 #include <fcntl.h>
@@ -114,9 +114,11 @@ static bool act(struct ctr_session *session)
     case CTR_DOCTOR:
         return ctr_doctor(session);
     case CTR_HELP:
-    case CTR_EVENT_HELP:
     case CTR_VERSION:
-        return ctr_help(session);
+    case CTR_COMPLETE:
+        return ctr_help(session, NULL);
+    case CTR_EVENT_HELP:
+        return ctr_help(session, ctr_add_event_help);
     case CTR_REPLAY:
         return ctr_replay(session);
     case CTR_INFO:

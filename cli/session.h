@@ -13,46 +13,22 @@ enum {
     CTR_EXIT_INTERRUPTED = 128 + SIGINT
 };
 
-/* A short flag that is one of the shared options. */
-struct ctr_synonym {
-    int letter;
-    enum ctr_option option;
-};
-
-/* Solaris 11 gave these to both cpustat and trapstat. */
-#define CTR_SOLARIS_11_LETTERS "A:mk:o:O:I:"
-/* clang-format off */
-#define CTR_SOLARIS_11_SYNONYMS                                          \
-    {'A', CTR_OPT_AGGREGATE}, {'m', CTR_OPT_MEAN}, {'k', CTR_OPT_SORT},  \
-    {'o', CTR_OPT_ROW_LIMIT}, {'O', CTR_OPT_RECORD}, {'I', CTR_OPT_REPLAY}
-/* clang-format on */
-
-/* Its help is printed as it stands. */
-struct ctr_companion {
-    const enum ctr_option *shared_options; /* the long ones that it takes; ends with 0 */
-    bool (*check_options)(struct ctr_session *session); /* once all are parsed; or NULL */
-};
-
 /* A front end: its options, and what it measures. */
 struct ctr_tool {
     const char *name;
-    const char *help; /* its examples and own options; the shared ones follow */
-    const char *short_options;
-    const struct ctr_synonym *synonyms; /* ends with a zeroed one */
-    const struct option *long_options;  /* or NULL */
-    const int *live_options;  /* its own that a replay cannot honour, ending with 0; or NULL */
-    const int *list_options;  /* its own that add a value each time, ending with 0; or NULL */
-    const int *rival_options; /* its own of which only one can hold, ending with 0; or NULL */
+    const char *help; /* its examples and usage line; the options follow */
+    const struct ctr_option *options;
+    const struct ctr_subcommand *subcommands; /* ends with a zeroed one; or NULL */
+    bool takes_command, takes_interval;       /* as operands; a count may follow the interval */
+    const char *replay_advice; /* when a replay is given a live option; NULL names that option */
     const struct ctr_format *const *formats; /* the default first; NULL for ctr_row_formats */
     const void *format_options;
     /* The tools whose records it replays, ending with NULL; NULL for any tool's rows of counts. */
     const char *const *reads;
-    unsigned features;
     int64_t default_interval;
-    bool (*take_option)(struct ctr_session *session, int option, const char *value);
+    bool (*check_options)(struct ctr_session *session); /* once all are parsed; or NULL */
     bool (*measure)(struct ctr_session *session);
     bool (*list)(struct ctr_session *session); /* for --list; NULL lists events and presets */
-    const struct ctr_companion *companion;     /* NULL for a monitor */
 };
 
 struct ctr_session {

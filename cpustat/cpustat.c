@@ -5,11 +5,6 @@
 
 #include <inttypes.h>
 
-enum {
-    OPT_CGROUP = CTR_OPT_TOOL,
-    OPT_SENSORS
-};
-
 static const char help[] =
     "cpustat: performance counters, CPU by CPU\n"
     "\n"
@@ -18,52 +13,49 @@ static const char help[] =
     "  cpustat --preset cache --by socket 1\n"
     "  cpustat --preset ipc --top 5 --watch 1\n"
     "\n"
-    "usage: cpustat [options] [interval [count]]\n"
-    "\n"
-    "  -c SPEC            [picN=]event[,attribute[N][=value]]...; several take turns\n"
-    "  -p PERIOD          start a cycle of the sets every PERIOD seconds\n"
-    "  -n                 no header\n"
-    "  -t                 add the time-stamp counter\n"
-    "  -T u|d             print epoch seconds or the date before each tick\n"
-    "  -s                 keep CPUs out of the idle loop while counting sys,nouser\n"
-    "  -A cor|soc|N       add up by core, by socket or into N bins; -m takes means\n"
-    "  -k COLUMNS, -o N   sort; show only the first N rows\n"
-    "  -O FILE, -I FILE   record; replay\n"
-    "  -D                 add the system's error number to messages\n"
-    "  -h                 this, and the CPU's events; --help has more options\n"
-    "  --cgroup PATH      count only this cgroup; may be repeated\n"
-    "  --sensors          add temperature and power\n";
+    "usage: cpustat [options] [interval [count]]\n";
 
 static struct ctr_cpu_request request;
 static const char *typed_period;
 
-static bool take_option(struct ctr_session *session, int option, const char *value)
+static bool take_period(struct ctr_session *session, const char *value)
 {
-    struct ctr_options *options = &session->options;
-
-    switch (option) {
-    case 'p':
-        typed_period = value;
-        return ctr_option_seconds(value, "period", false, &options->period, &session->error);
-    case 'n':
-        return options->display.no_header = true;
-    case 't':
-        return options->with_tsc = true;
-    case 'T':
-        options->display.stamp = value;
-        return strcmp(value, "u") == 0 || strcmp(value, "d") == 0 ||
-               ctr_misuse(&session->error,
-                          "-T takes u (epoch seconds) or d (the date), not '%.50s'", value);
-    case 's':
-        return request.soaks = true;
-    case OPT_SENSORS:
-        return request.with_sensors = true;
-    default:
-        if (!ctr_names_have(&request.cgroups, value))
-            CTR_APPEND(&session->pool, request.cgroups) = value;
-        return true;
-    }
+    typed_period = value;
+    return ctr_option_seconds(value, "period", false, &session->options.period, &session->error);
 }
+
+static bool take_cgroup(struct ctr_session *session, const char *path)
+{
+    if (!ctr_names_have(&request.cgroups, path))
+        CTR_APPEND(&session->pool, request.cgroups) = path;
+    return true;
+}
+
+static const struct ctr_option option_table[] = {
+    CTR_SHARED('c', events),
+    CTR_SHARED(0, preset),
+    CTR_SHARED(0, multiplex),
+    {'p', NULL, "PERIOD", "start a cycle of the sets every PERIOD seconds", .take = take_period,
+     .traits = CTR_LIVE_ONLY},
+    CTR_SHARED('n', no_header),
+    CTR_SHARED('t', tsc),
+    {'T', NULL, "u|d", "print epoch seconds or the date before each tick",
+     CTR_STORE_OPTION(display.stamp), .choices = "u, d",
+     .refusal = "-T takes u (epoch seconds) or d (the date), not '%.50s'"},
+    {'s', NULL, NULL, "keep CPUs out of the idle loop while counting sys,nouser",
+     CTR_STORE(request.soaks), .traits = CTR_LIVE_ONLY},
+    {0, "cgroup", "PATH", "count only this cgroup; may be repeated", .take = take_cgroup,
+     .traits = CTR_LIVE_ONLY | CTR_REPEATABLE},
+    {0, "sensors", NULL, "add temperature and power", CTR_STORE(request.with_sensors),
+     .traits = CTR_LIVE_ONLY},
+    CTR_SHARED(0, cpus),
+    CTR_SHARED(0, by),
+    CTR_SOLARIS_11_OPTIONS,
+    CTR_SHARED('D', debug),
+    CTR_SHARED('h', event_help),
+    CTR_MONITOR_OPTIONS,
+    {0},
+};
 
 /* To most tools -p is a process. A period is a round number, with an interval or sets to pace. */
 static bool check_period(struct ctr_session *session)
@@ -103,20 +95,9 @@ int main(int argc, char **argv)
     const struct ctr_tool tool = {
         .name = "cpustat",
         .help = help,
-        .short_options = "c:p:ntT:s" CTR_SOLARIS_11_LETTERS "Dh",
-        .synonyms = (const struct ctr_synonym[]){{'c', CTR_OPT_EVENTS},
-                                                 CTR_SOLARIS_11_SYNONYMS,
-                                                 {'D', CTR_OPT_DEBUG},
-                                                 {'h', CTR_OPT_EVENT_HELP},
-                                                 {0}},
-        .long_options = (const struct option[]){{"cgroup", required_argument, NULL, OPT_CGROUP},
-                                                {"sensors", no_argument, NULL, OPT_SENSORS},
-                                                {0}},
-        .live_options = (const int[]){'p', 't', 's', OPT_CGROUP, OPT_SENSORS, 0},
-        .list_options = (const int[]){OPT_CGROUP, 0},
-        .features = CTR_TAKES_SETS | CTR_TAKES_CPUS | CTR_TAKES_GROUPS | CTR_TAKES_PACE,
+        .options = option_table,
+        .takes_interval = true,
         .default_interval = 5 * CTR_SECOND,
-        .take_option = take_option,
         .measure = measure,
     };
 

@@ -5,15 +5,6 @@
 #include "cli/track/track.h"
 
 enum {
-    OPT_NAMES = CTR_OPT_TOOL,
-    OPT_SUMMARY,
-    OPT_PASSES,
-    OPT_REPEAT,
-    OPT_VERSUS,
-    OPT_BASELINE,
-    OPT_FAIL_ABOVE
-};
-enum {
     DEFAULT_REPEATS = 10,
     REPEAT_LIMIT = 1000000
 };
@@ -26,33 +17,7 @@ static const char help[] =
     "  cputrack -f --summary make -j8      which step of the build is the heavy one\n"
     "  cputrack --versus ./old --fail-above instructions=2 ./new\n"
     "\n"
-    "usage: cputrack [options] {command [args] | -p pid}\n"
-    "\n"
-    "  -c SPEC            [picN=]event[,attribute[N][=value]]...; several take turns\n"
-    "  -T SECONDS, -N N   the interval (0: no ticks); stop counting after N ticks\n"
-    "  -p PID             attach to a running process\n"
-    "  -f, -v             rows for each thread and child: with pids; with start and end\n"
-    "  -o FILE            where the report goes; with a command, standard error\n"
-    "  -n, -t             no header; add the time-stamp counter\n"
-    "  -e, -D             accepted, as exec is always followed; add error numbers\n"
-    "  -h                 this, and the CPU's events; --help has more options\n"
-    "  --names            show threads' names\n"
-    "  --summary          times, memory and I/O; with -f, the tree of processes\n"
-    "  --passes           run the command once for each set\n"
-    "  --repeat N         means of N runs, with confidence intervals\n"
-    "  --versus 'COMMAND' compare with another command; --baseline FILE, a recording\n"
-    "  --fail-above EVENT=PERCENT  exit 3 if it is that much higher, 4 if unsure\n";
-
-static const struct option long_options[] = {
-    {"names", no_argument, NULL, OPT_NAMES},
-    {"summary", no_argument, NULL, OPT_SUMMARY},
-    {"passes", no_argument, NULL, OPT_PASSES},
-    {"repeat", required_argument, NULL, OPT_REPEAT},
-    {"versus", required_argument, NULL, OPT_VERSUS},
-    {"baseline", required_argument, NULL, OPT_BASELINE},
-    {"fail-above", required_argument, NULL, OPT_FAIL_ABOVE},
-    {0},
-};
+    "usage: cputrack [options] {command [args] | -p pid}\n";
 
 static struct ctr_track_request request;
 static bool has_interval;
@@ -74,45 +39,50 @@ static bool take_gate(struct ctr_session *session, const char *value)
     return true;
 }
 
-static bool take_option(struct ctr_session *session, int option, const char *value)
+static bool show_threads(struct ctr_session *session, const char *value)
 {
-    struct ctr_options *options = &session->options;
-
-    switch (option) {
-    case 'T':
-        has_interval = true;
-        return ctr_option_seconds(value, "interval", true, &options->interval, &session->error);
-    case 'N':
-        return ctr_option_count(value, "count", 0, INT64_MAX, &options->count, &session->error);
-    case 'f':
-        return options->display.with_threads = options->display.with_pid = true;
-    case 'v':
-        return options->display.with_threads = request.is_verbose = true;
-    case 'n':
-        return options->display.no_header = true;
-    case 't':
-        return options->with_tsc = true;
-    case OPT_NAMES:
-        return options->display.with_names = true;
-    case OPT_SUMMARY:
-        return options->display.with_summary = true;
-    case OPT_PASSES:
-        return request.in_passes = true;
-    case OPT_REPEAT:
-        return ctr_option_count(value, "number of runs", 1, REPEAT_LIMIT, &request.repeats,
-                                &session->error);
-    case OPT_VERSUS:
-        request.versus = value;
-        return true;
-    case OPT_BASELINE:
-        request.baseline = value;
-        return true;
-    case OPT_FAIL_ABOVE:
-        return take_gate(session, value);
-    default:
-        return true; /* -e */
-    }
+    (void)value;
+    session->options.display.with_threads = true;
+    return true;
 }
+
+static const struct ctr_option option_table[] = {
+    CTR_SHARED('c', events),
+    CTR_SHARED(0, preset),
+    CTR_SHARED(0, multiplex),
+    {'T', NULL, "SECONDS", "the interval (0: no ticks)", CTR_STORE_OPTION(interval),
+     .sets = &has_interval, .what = "interval", .traits = CTR_LIVE_ONLY | CTR_ALLOWS_ZERO},
+    {'N', NULL, "N", "stop counting after N ticks", CTR_STORE_OPTION(count), .what = "count",
+     .highest = INT64_MAX, .traits = CTR_LIVE_ONLY | CTR_ALLOWS_ZERO},
+    CTR_SHARED('p', pid, .help = "attach to a running process"),
+    {'f', NULL, NULL, "rows for each thread and child, with pids",
+     CTR_STORE_OPTION(display.with_pid), .take = show_threads},
+    {'v', NULL, NULL, "rows for each thread and child, with start and end",
+     CTR_STORE(request.is_verbose), .take = show_threads},
+    CTR_SHARED('o', output,
+               .help = "where the report goes, by default standard error with a command; - is "
+                       "standard output"),
+    CTR_SHARED('n', no_header),
+    CTR_SHARED('t', tsc),
+    {'e', NULL, NULL, "accepted, as exec is always followed"},
+    CTR_SHARED('D', debug),
+    CTR_SHARED('h', event_help),
+    {0, "names", NULL, "show threads' names", CTR_STORE_OPTION(display.with_names)},
+    {0, "summary", NULL, "times, memory and I/O; with -f, the tree of processes",
+     CTR_STORE_OPTION(display.with_summary)},
+    {0, "passes", NULL, "run the command once for each set", CTR_STORE(request.in_passes),
+     .traits = CTR_LIVE_ONLY},
+    {0, "repeat", "N", "means of N runs, with confidence intervals", CTR_STORE(request.repeats),
+     .what = "number of runs", .highest = REPEAT_LIMIT, .traits = CTR_LIVE_ONLY},
+    {0, "versus", "'COMMAND'", "compare with another command", CTR_STORE(request.versus),
+     .traits = CTR_LIVE_ONLY},
+    {0, "baseline", "FILE", "compare with a recording", CTR_STORE(request.baseline),
+     .traits = CTR_LIVE_ONLY},
+    {0, "fail-above", "EVENT=PERCENT", "exit 3 if it is that much higher, 4 if unsure",
+     .take = take_gate, .traits = CTR_LIVE_ONLY | CTR_REPEATABLE, .complete = ctr_complete_events},
+    CTR_MONITOR_OPTIONS,
+    {0},
+};
 
 static bool check_request(const struct ctr_options *options, struct ctr_error *error)
 {
@@ -166,20 +136,9 @@ int main(int argc, char **argv)
     const struct ctr_tool tool = {
         .name = "cputrack",
         .help = help,
-        .short_options = "c:T:N:p:o:fventDh",
-        .synonyms = (const struct ctr_synonym[]){{'c', CTR_OPT_EVENTS},
-                                                 {'p', CTR_OPT_PID},
-                                                 {'o', CTR_OPT_OUTPUT},
-                                                 {'D', CTR_OPT_DEBUG},
-                                                 {'h', CTR_OPT_EVENT_HELP},
-                                                 {0}},
-        .long_options = long_options,
-        .live_options = (const int[]){'T', 'N', 't', OPT_PASSES, OPT_REPEAT, OPT_VERSUS,
-                                      OPT_BASELINE, OPT_FAIL_ABOVE, 0},
-        .list_options = (const int[]){OPT_FAIL_ABOVE, 0},
-        .features = CTR_TAKES_SETS | CTR_TAKES_COMMAND,
+        .options = option_table,
+        .takes_command = true,
         .default_interval = CTR_SECOND,
-        .take_option = take_option,
         .measure = measure,
     };
 

@@ -3,10 +3,6 @@
 #include "trapstat/traps.h"
 
 enum {
-    OPT_SYSTEM_WIDE = CTR_OPT_TOOL,
-    OPT_SINCE_BOOT
-};
-enum {
     HIGHEST_RATE = 5000
 };
 
@@ -18,52 +14,55 @@ static const char help[] =
     "  trapstat -t                         TLB misses by CPU and mode\n"
     "  trapstat -a ./app                   one program's own traps, in total\n"
     "\n"
-    "usage: trapstat [options] [interval [count] | command [args]]\n"
-    "\n"
-    "  -t, -T             TLB misses by mode; by page size too\n"
-    "  -e LIST            only these traps, by name or IRQ number; -l lists them\n"
-    "  -c CPUS, -C CPUSET only these CPUs; only those of a cpuset\n"
-    "  -a                 counts since the start, not rates\n"
-    "  -r RATE            this many samples a second, and counts for each\n"
-    "  -P                 parsable lines\n"
-    "  -p PID             a running process's own traps\n"
-    "  -A cor|soc|N       add up by core, by socket or into N bins; -m takes means\n"
-    "  -k TRAPS, -o N     sort the CPUs; show only the first N\n"
-    "  -O FILE, -I FILE   record; replay\n"
-    "  --system-wide      with a command, count every CPU while it runs\n"
-    "  --since-boot       print the interrupt totals once\n";
+    "usage: trapstat [options] [interval [count] | command [args]]\n";
 
 static struct ctr_trap_request request = {.layout = CTR_LAYOUT_TRAPS};
 static uint64_t rate;
+static bool shows_tlb, shows_page_sizes;
 
-static bool take_option(struct ctr_session *session, int option, const char *value)
+static bool take_traps(struct ctr_session *session, const char *list)
 {
-    struct ctr_display *display = &session->options.display;
-    enum ctr_layout layout = option == 't' ? CTR_LAYOUT_TLB : CTR_LAYOUT_TLB_SIZES;
+    const char **only = &session->options.display.only;
 
-    switch (option) {
-    case 't':
-    case 'T':
-        request.layout = layout;
-        return true;
-    case 'e':
-        display->only =
-            display->only ? ctr_pool_printf(&session->pool, "%s,%s", display->only, value) : value;
-        return true;
-    case 'C':
-        request.cpuset = value;
-        return true;
-    case 'a':
-        return display->accumulates = true;
-    case 'r':
-        return ctr_option_count(value, "rate", 1, HIGHEST_RATE, &rate, &session->error);
-    case 'P':
-        return display->is_parsable = true;
-    case OPT_SYSTEM_WIDE:
-        return request.is_system_wide = true;
-    default:
-        return request.is_since_boot = true;
-    }
+    *only = *only ? ctr_pool_printf(&session->pool, "%s,%s", *only, list) : list;
+    return true;
+}
+
+static const struct ctr_option option_table[] = {
+    {'t', NULL, NULL, "TLB misses by mode", CTR_STORE(shows_tlb),
+     .traits = CTR_LIVE_ONLY | CTR_EXCLUSIVE},
+    {'T', NULL, NULL, "TLB misses by mode and page size", CTR_STORE(shows_page_sizes),
+     .traits = CTR_LIVE_ONLY | CTR_EXCLUSIVE},
+    {'e', NULL, "LIST", "only these traps, by name or IRQ number; -l lists them",
+     .take = take_traps, .traits = CTR_REPEATABLE, .complete = ctr_complete_traps},
+    CTR_SHARED('l', list),
+    CTR_SHARED('c', cpus),
+    {'C', NULL, "CPUSET", "only the CPUs of a cpuset", CTR_STORE(request.cpuset),
+     .traits = CTR_LIVE_ONLY},
+    {'a', NULL, NULL, "counts since the start, not rates", CTR_STORE_OPTION(display.accumulates)},
+    {'r', NULL, "RATE", "this many samples a second, and counts for each", CTR_STORE(rate),
+     .what = "rate", .highest = HIGHEST_RATE, .traits = CTR_LIVE_ONLY},
+    {'P', NULL, NULL, "parsable lines", CTR_STORE_OPTION(display.is_parsable)},
+    CTR_SHARED('p', pid, .help = "a running process's own traps"),
+    {0, "system-wide", NULL, "with a command, count every CPU while it runs",
+     CTR_STORE(request.is_system_wide), .traits = CTR_LIVE_ONLY},
+    {0, "since-boot", NULL, "print the interrupt totals once", CTR_STORE(request.is_since_boot),
+     .traits = CTR_LIVE_ONLY},
+    CTR_SHARED(0, by),
+    CTR_SHARED('k', sort, .help = "sort the CPUs by these traps, highest first",
+               .complete = ctr_complete_traps),
+    CTR_SOLARIS_11_OPTIONS,
+    CTR_SHARED('h', help),
+    CTR_MONITOR_OPTIONS,
+    {0},
+};
+
+static bool choose_layout(struct ctr_session *session)
+{
+    (void)session;
+    if (shows_tlb || shows_page_sizes)
+        request.layout = shows_tlb ? CTR_LAYOUT_TLB : CTR_LAYOUT_TLB_SIZES;
+    return true;
 }
 
 static bool check_request(const struct ctr_options *options, struct ctr_error *error)
@@ -113,22 +112,11 @@ int main(int argc, char **argv)
     const struct ctr_tool tool = {
         .name = "trapstat",
         .help = help,
-        .short_options = "tTe:c:C:ar:Plp:" CTR_SOLARIS_11_LETTERS "h",
-        .synonyms = (const struct ctr_synonym[]){{'c', CTR_OPT_CPUS},
-                                                 {'l', CTR_OPT_LIST},
-                                                 {'p', CTR_OPT_PID},
-                                                 CTR_SOLARIS_11_SYNONYMS,
-                                                 {'h', CTR_OPT_HELP},
-                                                 {0}},
-        .long_options = (const struct option[]){{"system-wide", no_argument, NULL, OPT_SYSTEM_WIDE},
-                                                {"since-boot", no_argument, NULL, OPT_SINCE_BOOT},
-                                                {0}},
-        .live_options = (const int[]){'t', 'T', 'C', 'r', OPT_SYSTEM_WIDE, OPT_SINCE_BOOT, 0},
-        .list_options = (const int[]){'e', 0},
-        .rival_options = (const int[]){'t', 'T', 0},
-        .features = CTR_TAKES_CPUS | CTR_TAKES_GROUPS | CTR_TAKES_COMMAND | CTR_TAKES_PACE,
+        .options = option_table,
+        .takes_command = true,
+        .takes_interval = true,
         .default_interval = CTR_SECOND,
-        .take_option = take_option,
+        .check_options = choose_layout,
         .measure = measure,
         .list = list,
     };

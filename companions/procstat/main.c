@@ -4,7 +4,6 @@
 #include "report.h"
 
 #include <signal.h>
-#include <unistd.h>
 
 enum {
     ATTEMPTS = 20
@@ -53,29 +52,32 @@ static int report_on_each(struct report *report)
     return status;
 }
 
-static int run(struct ctr_pool *pool, int argc, char **argv)
+static int run(struct ctr_session *session)
 {
+    struct ctr_error *error = &session->error;
     struct options options;
-    struct ctr_error error;
     struct report report;
 
-    if (!options_parse(&options, pool, argc, argv, &error) ||
-        !report_open(&report, &options, argc, argv, &error))
-        return fail(&error);
+    if (!options_parse(&options, session))
+        return fail(error);
+    if (session->options.action != CTR_MEASURE)
+        return ctr_help(session, NULL) ? 0 : fail(error);
+    if (!report_open(&report, &options, session->argc, session->argv, error))
+        return fail(error);
 
-    int status = options.answer ? 0 : report_on_each(&report);
-    return report_close(&report, status, &error) ? status : fail(&error);
+    int status = report_on_each(&report);
+    return report_close(&report, status, error) ? status : fail(error);
 }
 
 int main(int argc, char **argv)
 {
-    struct ctr_pool pool = {0};
+    struct ctr_session session = {.argc = argc, .argv = argv};
 
     ctr_say_as("procstat");
     signal(SIGXFSZ, SIG_IGN); /* so that the write fails, and says why */
     ctr_fill_standard_descriptors();
 
-    int status = run(&pool, argc, argv);
-    ctr_pool_free(&pool);
+    int status = run(&session);
+    ctr_pool_free(&session.pool);
     return status;
 }

@@ -2,69 +2,30 @@
 
 #include "base/nearest.h"
 #include "base/parse.h"
-#include "cli/given.h"
-#include "cli/options.h"
+#include "cli/session.h"
 #include "commands.h"
 
 #include <unistd.h>
 
 enum {
-    OPT_NO_STOP = CTR_OPT_TOOL,
-    OPT_STOP,
-    OPT_DEPTH,
     DEFAULT_DEPTH = 1024,
     GREATEST_DEPTH = 1000000
 };
 
 static const char help[] =
-    "procstat: what a process has mapped, been given and opened, and where it is stuck\n"
+    "procstat: what a process has mapped, been given and opened; where it is stuck\n"
     "\n"
-    "  procstat stack 1234                 each thread's stack, lock owners and deadlocks\n"
-    "  procstat stack --group core.1234    the same from a core, identical stacks once\n"
-    "  procstat map -s 1234                did my heap get huge pages?\n"
-    "  procstat args -l 1234               the command line, ready to paste\n"
-    "  procstat files 1234                 descriptors, and both ends of sockets\n"
+    "  procstat stack 1234               each thread's stack, lock owners, deadlocks\n"
+    "  procstat stack --group core.1234  the same from a core, identical stacks once\n"
+    "  procstat map -s 1234              did my heap get huge pages?\n"
+    "  procstat args -l 1234             the command line, ready to paste\n"
+    "  procstat files 1234               descriptors, and both ends of sockets\n"
     "\n"
     "usage: procstat map|args|files|stack [options] PID|CORE...\n"
-    "\n"
-    "map    -s             a row for each run of one page size\n"
-    "       -x             resident, anonymous and locked sizes\n"
-    "       -L             a row for each run on one NUMA node\n"
-    "       -S             sizes in swap\n"
-    "       -A START[,END] only the mappings at these addresses\n"
-    "args   -a, -e, -x     arguments (the default); environment; auxiliary vector\n"
-    "       -l             one line, quoted for a shell\n"
-    "       -c             escape all that is not ASCII\n"
-    "files  -n             one line for each descriptor\n"
-    "stack  PID/1,7-9      only these threads\n"
-    "       -g, --group    show identical stacks once\n"
-    "       -l, --lines    add source lines and inlined functions\n"
-    "       --depth N      at most N frames of each stack (1024)\n"
-    "       --no-stop      never pause a thread, though stacks may then be missing or short\n"
-    "       --stop         pause for a whole stack even if a system call may then fail\n"
-    "\n"
-    "  --format text|json  JSON is one object to a line\n"
-    "  --output FILE       write the report there\n"
-    "  --help, --version\n";
+    "       procstat stack [options] PID/1,7-9    only these threads\n";
 
-/* Solaris's -F, and its pmap's -a, ask for what happens here anyway. */
-static const struct command commands[] = {{"map", "sxLSA:aF", report_map},
-                                          {"args", "aexlcF", report_args},
-                                          {"files", "nF", report_files},
-                                          {"stack", "glF", report_stack}};
-
-static const struct option long_options[] = {{"group", no_argument, NULL, 'g'},
-                                             {"lines", no_argument, NULL, 'l'},
-                                             {"depth", required_argument, NULL, OPT_DEPTH},
-                                             {"no-stop", no_argument, NULL, OPT_NO_STOP},
-                                             {"stop", no_argument, NULL, OPT_STOP},
-                                             /* Those above are stack's alone. */
-                                             {"format", required_argument, NULL, CTR_OPT_FORMAT},
-                                             {"output", required_argument, NULL, CTR_OPT_OUTPUT},
-                                             {"help", no_argument, NULL, 'h'},
-                                             {"version", no_argument, NULL, CTR_OPT_VERSION},
-                                             {0}};
-static const struct option *const shared_options = long_options + 5;
+static struct options parsed;
+static const char *format;
 
 /* "first", or "first" and "last" around the separator, where an end left out keeps its value. */
 static bool parse_range(char *text, const char *separator, int base, struct id_range *range)
@@ -78,97 +39,95 @@ static bool parse_range(char *text, const char *separator, int base, struct id_r
            (!*last || ctr_parse_count(last, base, &range->last)) && range->first <= range->last;
 }
 
-static bool take_command_option(struct options *options, struct ctr_pool *pool, int option,
-                                struct ctr_error *error)
+static bool take_addresses(struct ctr_session *session, const char *value)
 {
-    switch (option) {
-    case 's':
-        return options->map.page_sizes = true;
-    case 'x':
-        return options->map.residence = options->args.auxv = true;
-    case 'L':
-        return options->map.nodes = true;
-    case 'S':
-        return options->map.swap = true;
-    case 'A':
-        return parse_range(ctr_pool_copy(pool, optarg), ",", 16, &options->map.addresses) ||
-               ctr_misuse(error, "bad range '%.50s'; give -A START[,END] in hexadecimal, low first",
-                          optarg);
-    case 'a':
-        return options->args.arguments = true;
-    case 'e':
-        return options->args.environment = true;
-    case 'l':
-        return options->args.one_line = options->stack.lines = true;
-    case 'c':
-        return options->args.ascii = true;
-    case 'n':
-        return options->files.is_brief = true;
-    case 'g':
-        return options->stack.groups = true;
-    case OPT_NO_STOP:
-    case OPT_STOP:
-        *(option == OPT_STOP ? &options->stack.always_stops : &options->stack.never_stops) = true;
-        return !options->stack.always_stops || !options->stack.never_stops ||
-               ctr_misuse(error, "give --stop or --no-stop, not both");
-    case OPT_DEPTH:
-        return ctr_option_count(optarg, "depth", 1, GREATEST_DEPTH, &options->stack.depth, error);
-    default:
-        return true;
-    }
+    return parse_range(ctr_pool_copy(&session->pool, value), ",", 16, &parsed.map.addresses) ||
+           ctr_misuse(&session->error,
+                      "bad range '%.50s'; give -A START[,END] in hexadecimal, low first", value);
 }
 
-/* Until the command is known, it stops at the first operand. */
-static bool take_options(struct options *options, struct ctr_pool *pool, ctr_givens *givens,
-                         int argc, char **argv, struct ctr_error *error)
+static bool check_stops(struct ctr_session *session, const char *value)
 {
-    const struct command *command = options->command;
-    const char *letters = command ? ctr_pool_printf(pool, ":h%s", command->letters) : "+:h";
-    const struct option *known =
-        command && command->run == report_stack ? long_options : shared_options;
-
-    optind = 0;
-    for (int option; (option = getopt_long(argc, argv, letters, known, NULL)) != -1;) {
-        if (option == '?' || option == ':') {
-            ctr_refuse_option(pool, argv[optind - 1], known, option == ':', error);
-            ctr_error_prepend(
-                error, "%s: ", options->command ? options->command->name : "before the command");
-            return false;
-        }
-        struct ctr_given given = {option, optarg, ctr_option_words(pool, known, option, optarg)};
-        if (optarg && !ctr_give(pool, givens, given, error))
-            return false;
-        if (option == 'h') {
-            options->answer = help;
-        } else if (option == CTR_OPT_VERSION) {
-            options->answer = "procstat (cpctools) " CTR_RELEASE "\n";
-        } else if (option == CTR_OPT_OUTPUT) {
-            options->output = optarg;
-        } else if (option == CTR_OPT_FORMAT) {
-            /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): getopt requires it */
-            options->is_json = strcmp(optarg, "json") == 0;
-            if (!options->is_json && strcmp(optarg, "text") != 0)
-                return ctr_misuse(error, "unknown format '%.50s'; give text or json", optarg);
-        } else if (!take_command_option(options, pool, option, error)) {
-            return false;
-        }
-    }
-    return true;
+    (void)value;
+    return !parsed.stack.always_stops || !parsed.stack.never_stops ||
+           ctr_misuse(&session->error, "give --stop or --no-stop, not both");
 }
 
-static bool take_command(struct options *options, const char *name, struct ctr_error *error)
+/* Solaris's -F, and its pmap's -a, ask for what happens here anyway. */
+static const char ignored[] = "accepted, and changes nothing";
+
+static const struct ctr_option map_options[] = {
+    {'s', NULL, NULL, "a row for each run of one page size", CTR_STORE(parsed.map.page_sizes)},
+    {'x', NULL, NULL, "resident, anonymous and locked sizes", CTR_STORE(parsed.map.residence)},
+    {'L', NULL, NULL, "a row for each run on one NUMA node", CTR_STORE(parsed.map.nodes)},
+    {'S', NULL, NULL, "sizes in swap", CTR_STORE(parsed.map.swap)},
+    {'A', NULL, "START[,END]", "only the mappings at these addresses", .take = take_addresses},
+    {'a', NULL, NULL, ignored},
+    {'F', NULL, NULL, ignored},
+    {0},
+};
+
+static const struct ctr_option args_options[] = {
+    {'a', NULL, NULL, "arguments (the default)", CTR_STORE(parsed.args.arguments)},
+    {'e', NULL, NULL, "environment", CTR_STORE(parsed.args.environment)},
+    {'x', NULL, NULL, "auxiliary vector", CTR_STORE(parsed.args.auxv)},
+    {'l', NULL, NULL, "one line, quoted for a shell", CTR_STORE(parsed.args.one_line)},
+    {'c', NULL, NULL, "escape all that is not ASCII", CTR_STORE(parsed.args.ascii)},
+    {'F', NULL, NULL, ignored},
+    {0},
+};
+
+static const struct ctr_option files_options[] = {
+    {'n', NULL, NULL, "one line for each descriptor", CTR_STORE(parsed.files.is_brief)},
+    {'F', NULL, NULL, ignored},
+    {0},
+};
+
+static const struct ctr_option stack_options[] = {
+    {'g', "group", NULL, "show identical stacks once", CTR_STORE(parsed.stack.groups)},
+    {'l', "lines", NULL, "add source lines and inlined functions", CTR_STORE(parsed.stack.lines)},
+    {0, "depth", "N", "at most N frames of each stack (1024)", CTR_STORE(parsed.stack.depth),
+     .what = "depth", .highest = GREATEST_DEPTH},
+    {0, "no-stop", NULL, "never pause a thread, though stacks may then be missing or short",
+     CTR_STORE(parsed.stack.never_stops), .take = check_stops},
+    {0, "stop", NULL, "pause for a whole stack even if a system call may then fail",
+     CTR_STORE(parsed.stack.always_stops), .take = check_stops},
+    {'F', NULL, NULL, ignored},
+    {0},
+};
+
+static const struct ctr_option common_options[] = {
+    {0, "format", "FORMAT", "%s; JSON is one object to a line", CTR_STORE(format),
+     .choices = "text, json", .refusal = "unknown format '%.50s'; give text or json"},
+    CTR_SHARED(0, output, .help = "write the report there"),
+    CTR_SHARED('h', help),
+    CTR_SHARED(0, version),
+    {0},
+};
+
+static const struct ctr_subcommand subcommands[] = {
+    {"map", map_options, &(const struct command){report_map}},
+    {"args", args_options, &(const struct command){report_args}},
+    {"files", files_options, &(const struct command){report_files}},
+    {"stack", stack_options, &(const struct command){report_stack}},
+    {0},
+};
+
+static const struct ctr_tool tool = {
+    .name = "procstat", .help = help, .options = common_options, .subcommands = subcommands};
+
+static bool take_command(struct ctr_session *session, const char *name)
 {
+    struct ctr_error *error = &session->error;
     struct ctr_nearest nearest = {.typed = name};
 
     if (!name)
         return ctr_misuse(error, "give map, args, files or stack, and a process; see --help");
-    for (size_t i = 0; i < CTR_LENGTH(commands); i++) {
-        if (strcmp(name, commands[i].name) == 0) {
-            options->command = &commands[i];
-            return true;
-        }
-        ctr_nearest_consider(&nearest, commands[i].name);
-    }
+    session->options.subcommand = ctr_subcommand_named(session, name);
+    if (session->options.subcommand)
+        return true;
+    for (const struct ctr_subcommand *known = subcommands; known->name; known++)
+        ctr_nearest_consider(&nearest, known->name);
     ctr_error_set(error, EINVAL, true, "unknown command '%.100s'", name);
     ctr_nearest_append(&nearest, error);
     ctr_error_append(error, "; start with map, args, files or stack");
@@ -216,37 +175,46 @@ static bool take_operand(struct options *options, struct ctr_pool *pool, const c
     return true;
 }
 
-bool options_parse(struct options *options, struct ctr_pool *pool, int argc, char **argv,
-                   struct ctr_error *error)
+static bool take_operands(struct options *options, struct ctr_pool *pool, ctr_names operands,
+                          struct ctr_error *error)
 {
-    /* getopt reorders the words, and the report quotes them as typed. */
-    char **words =
-        memcpy(CTR_NEW(pool, char *, (size_t)argc + 1), argv, (size_t)argc * sizeof *argv);
-    ctr_givens givens = {0};
-
-    *options = (struct options){.map.addresses.last = UINT64_MAX, .stack.depth = DEFAULT_DEPTH};
-    if (!take_options(options, pool, &givens, argc, words, error))
-        return false;
-    if (options->answer)
-        return true;
-    words += optind;
-    argc -= optind;
-    if (!take_command(options, words[0], error) ||
-        !take_options(options, pool, &givens, argc, words, error))
-        return false;
-    if (options->answer)
-        return true;
-
-    if (optind == argc)
-        return ctr_misuse(error, "%s needs a process id%s; see --help", options->command->name,
+    if (!operands.count)
+        return ctr_misuse(error, "%s needs a process id%s; see --help", options->name,
                           options->command->run == report_files ? "" : " or a core file");
     if (options->args.one_line && (options->args.environment || options->args.auxv))
         return ctr_misuse(error, "-l prints only the command line; leave out -e and -x");
     options->args.arguments |= !options->args.environment && !options->args.auxv;
-    for (int i = optind; i < argc; i++)
-        if (!take_operand(options, pool, words[i], error))
+    CTR_EACH (operand, operands)
+        if (!take_operand(options, pool, *operand, error))
             return false;
     return true;
+}
+
+bool options_parse(struct options *options, struct ctr_session *session)
+{
+    const struct ctr_options *shared = &session->options;
+    ctr_names operands = {0};
+    int next = 1;
+
+    session->tool = &tool;
+    parsed = (struct options){.map.addresses.last = UINT64_MAX, .stack.depth = DEFAULT_DEPTH};
+    format = "text";
+    if (!ctr_take_options(session, &next, &operands))
+        return false;
+    if (shared->action == CTR_MEASURE && (!take_command(session, session->argv[next++]) ||
+                                          !ctr_take_options(session, &next, &operands)))
+        return false;
+    if (shared->action != CTR_MEASURE)
+        return true;
+
+    *options = parsed;
+    options->name = shared->subcommand->name;
+    options->command = shared->subcommand->data;
+    options->output = shared->destination.path;
+    options->is_json = strcmp(format, "json") == 0;
+    for (; next < session->argc; next++)
+        CTR_APPEND(&session->pool, operands) = session->argv[next];
+    return take_operands(options, &session->pool, operands, &session->error);
 }
 
 bool operand_has_thread(const struct operand *operand, pid_t tid)

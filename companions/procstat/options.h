@@ -6,11 +6,11 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+struct ctr_session;
 struct report;
 struct target;
 
 struct command {
-    const char *name, *letters;
     bool (*run)(struct report *report, struct target *target);
 };
 
@@ -27,7 +27,7 @@ struct operand {
 
 struct options {
     const struct command *command;
-    const char *answer; /* the help or the version, when that is all that was asked */
+    const char *name; /* of the command */
     const char *output;
     bool is_json;
     CTR_LIST(struct operand) operands;
@@ -48,6 +48,6 @@ struct options {
     } stack;
 };
 
-bool options_parse(struct options *options, struct ctr_pool *pool, int argc, char **argv,
-                   struct ctr_error *error);
+/* Leaves the options unset if the session's action is to print help or the like. */
+bool options_parse(struct options *options, struct ctr_session *session);
 bool operand_has_thread(const struct operand *operand, pid_t tid);

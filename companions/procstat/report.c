@@ -16,7 +16,7 @@ static void add_run(struct report *report, int argc, char **argv)
     struct ctr_run run = {.tool = "procstat",
                           .started = ctr_clock(CLOCK_REALTIME),
                           .facts = json_pack("{ss ss so}", "version", CTR_RELEASE, "command",
-                                             report->options->command->name, "argv",
+                                             report->options->name, "argv",
                                              ctr_json_strings((const char **)argv, (size_t)argc))};
 
     ctr_buffer_add_json_line(&report->output.text, ctr_header_write(&run));
@@ -28,13 +28,11 @@ bool report_open(struct report *report, const struct options *options, int argc,
 {
     *report = (struct report){.options = options};
     /* Arguments and environments hold secrets. */
-    if (!ctr_output_open(&report->output, options->answer ? NULL : options->output, STDOUT_FILENO,
-                         CTR_OUTPUT_PRIVATE, ctr_say, error))
+    if (!ctr_output_open(&report->output, options->output, STDOUT_FILENO, CTR_OUTPUT_PRIVATE,
+                         ctr_say, error))
         return false;
     ctr_output_hold(&report->output, true); /* until there is a process to report */
-    if (options->answer)
-        ctr_buffer_add(&report->output.text, options->answer);
-    else if (options->is_json)
+    if (options->is_json)
         add_run(report, argc, argv);
     return true;
 }
@@ -46,7 +44,7 @@ bool report_flush(struct report *report)
 
 bool report_close(struct report *report, int status, struct ctr_error *error)
 {
-    if (report->options->is_json && !report->options->answer)
+    if (report->options->is_json)
         ctr_buffer_add_json_line(&report->output.text, ctr_end_record(status));
     return ctr_output_close(&report->output, error);
 }

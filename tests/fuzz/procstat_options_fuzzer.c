@@ -7,13 +7,18 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
-    const struct ctr_tool tool = {
-        .name = "cpustat",
-        .short_options = "c:" CTR_SOLARIS_11_LETTERS,
-        .synonyms =
-            (const struct ctr_synonym[]){{'c', CTR_OPT_EVENTS}, CTR_SOLARIS_11_SYNONYMS, {0}},
-        .features = CTR_TAKES_SETS | CTR_TAKES_CPUS | CTR_TAKES_GROUPS | CTR_TAKES_COMMAND |
-                    CTR_TAKES_PACE};
+    const struct ctr_tool tool = {.name = "cpustat",
+                                  .options = (const struct ctr_option[]){CTR_SHARED('c', events),
+                                                                         CTR_SHARED(0, preset),
+                                                                         CTR_SHARED(0, multiplex),
+                                                                         CTR_SHARED(0, cpus),
+                                                                         CTR_SHARED(0, by),
+                                                                         CTR_SHARED(0, pid),
+                                                                         CTR_SOLARIS_11_OPTIONS,
+                                                                         CTR_MONITOR_OPTIONS,
+                                                                         {0}},
+                                  .takes_command = true,
+                                  .takes_interval = true};
     struct ctr_session session = {.tool = &tool};
     ctr_names words = split_strings(&session.pool, (const char *)bytes, size);
 
@@ -21,9 +26,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     CTR_APPEND(&session.pool, words) = NULL;
     session.argv = (char **)words.items;
     if (session.argc) {
-        options_parse(&(struct options){0}, &session.pool, session.argc, session.argv,
-                      &session.error);
-        optind = 0;
+        struct ctr_session procstat = {.argc = session.argc, .argv = session.argv};
+
+        options_parse(&(struct options){0}, &procstat);
+        ctr_pool_free(&procstat.pool);
         ctr_options_parse(&session);
     }
     ctr_session_free(&session);
