@@ -184,7 +184,7 @@ static bool add_ordered(struct ctr_stations *stations, const ctr_devices *device
 
 static bool add_bandwidth(struct ctr_stations *stations, const ctr_devices *devices)
 {
-    stations->session->run.layout = CTR_LAYOUT_BANDWIDTH;
+    stations->session->run.layout = &ctr_layouts[CTR_LAYOUT_BANDWIDTH];
     CTR_EACH (device, *devices) {
         if (device->kind != CTR_DRAM && strcmp(device->name, "power") != 0)
             continue;
@@ -231,8 +231,7 @@ bool ctr_measure_bus(struct ctr_session *session, const ctr_bus_orders *orders)
         .session = session, .context = &stations, .prepare = prepare, .complete = complete};
     ctr_devices devices;
 
-    session->run.layout = CTR_LAYOUT_DEVICES;
-    session->run.has_rates = true;
+    session->run.layout = &ctr_layouts[CTR_LAYOUT_DEVICES];
     session->options.display.has_fractions = session->options.interval % CTR_SECOND;
     return ctr_bus_devices(session, orders, &devices) &&
            (orders->count ? add_ordered(&stations, &devices, orders)

@@ -51,7 +51,7 @@ static void add_text(struct ctr_listing *listing, const json_t *header, const js
     add_fact(&listing->table, "length",
              ctr_pool_printf(pool, "%.3f s, %zu lines%s", ctr_seconds(ending->time), ending->lines,
                              ending->is_cut_off ? "; it was cut off" : ""));
-    if (!ctr_has_rows(&listing->session->run))
+    if (!listing->session->run.layout)
         add_summary(listing, json_array_get(records, 0));
     if (ending->status >= 0)
         add_fact(&listing->table, "exit status", ctr_pool_printf(pool, "%d", ending->status));
@@ -79,8 +79,8 @@ bool ctr_describe_recording(struct ctr_session *session)
     json_t *records = json_array();
     struct ctr_listing listing;
     struct ctr_ending ending;
-    const struct ctr_visitor visitor = {
-        .context = records, .record = ctr_has_rows(&session->run) ? keep_record : keep_summary};
+    const struct ctr_visitor visitor = {.context = records,
+                                        .record = session->run.layout ? keep_record : keep_summary};
     bool is_well = reader && ctr_reader_read(reader, &visitor, &ending, &session->error) &&
                    ctr_listing_open(&listing, session);
 

@@ -41,9 +41,9 @@ static void pass_rows(void *context, ctr_rows rows)
     struct ctr_session *session = replay->session;
 
     /* The report adds these up afresh, so that they follow the options and survive a cut. */
-    if (rows.items[0]->type == CTR_TOTAL && !session->run.is_of_tasks)
+    if (rows.items[0]->type == CTR_TOTAL && session->run.layout->totals)
         return;
-    if (session->run.layout == CTR_LAYOUT_REGIONS)
+    if (session->run.layout->keys & CTR_LABEL(CTR_REGION_PATH))
         time_regions(replay, rows);
     for (size_t i = 0; replay->cpus.count && !replay->has_those_cpus && i < rows.count; i++)
         replay->has_those_cpus = ctr_cpus_have(&replay->cpus, rows.items[i]->subject.id[CTR_CPU]);
@@ -58,7 +58,7 @@ static void pass_record(void *context, json_t *record)
 
 static bool can_read(const struct ctr_tool *tool, const struct ctr_run *run)
 {
-    if (ctr_has_rows(run))
+    if (run->layout)
         return !tool->reads;
     for (const char *const *name = tool->reads; name && *name; name++)
         if (strcmp(*name, run->read_by ? run->read_by : run->tool) == 0)
@@ -75,9 +75,9 @@ struct ctr_reader *ctr_session_open_recording(struct ctr_session *session)
     if (!reader || can_read(session->tool, run))
         return reader;
     ctr_error_set(&session->error, EINVAL, false, "%s was recorded by %.50s", path, run->tool);
-    if (ctr_has_rows(run))
+    if (run->layout)
         ctr_error_append(&session->error, "; read it with %.50s",
-                         run->layout == CTR_LAYOUT_REGIONS ? "cputrack" : run->tool);
+                         run->layout->read_by ? run->layout->read_by : run->tool);
     else if (run->read_by)
         ctr_error_append(&session->error, "; read it with %.50s", run->read_by);
     else

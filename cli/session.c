@@ -23,12 +23,12 @@ static void describe_live_run(struct ctr_session *session)
 
     run->tool = session->tool->name;
     run->display = session->options.display;
-    if (ctr_has_rows(run) && !run->is_of_tasks &&
+    if (run->layout && run->layout->keys & CTR_ID(CTR_CPU) &&
         (ctr_session_shows_facts(session) || run->display.by || run->display.bins))
         run->topology = *ctr_topology(session->machine);
     if (ctr_session_shows_facts(session))
         run->facts = ctr_facts_of_run(session);
-    run->read_by = ctr_has_rows(run) ? NULL : run->tool;
+    run->read_by = run->layout ? NULL : run->tool;
     run->started = ctr_clock(CLOCK_REALTIME);
 }
 

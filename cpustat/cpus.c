@@ -158,7 +158,7 @@ bool ctr_measure_cpus(struct ctr_session *session, const struct ctr_cpu_request 
                                        .resumed = resumed}};
     ctr_cpus cpus;
 
-    session->run.layout = CTR_LAYOUT_CPUS;
+    session->run.layout = &ctr_layouts[CTR_LAYOUT_CPUS];
     if (!ctr_chosen_cpus(session, &cpus) || !choose_sets(&watch, request) ||
         (request->with_sensors && !add_sensor_columns(&watch)))
         return false;

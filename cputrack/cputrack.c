@@ -125,7 +125,7 @@ static bool measure(struct ctr_session *session)
     CTR_EACH (choice, session->options.choices)
         session->options.multiplexes |= choice->is_preset && session->options.command;
     request.by_thread = session->options.display.with_threads;
-    session->run.layout = request.repeats ? CTR_LAYOUT_REPEATS : CTR_LAYOUT_TASKS;
+    session->run.layout = &ctr_layouts[request.repeats ? CTR_LAYOUT_REPEATS : CTR_LAYOUT_TASKS];
     return check_request(&session->options, &session->error) &&
            ctr_session_build_sets(session, (struct ctr_admission){.has_usage = true}) &&
            ctr_track(session, &request);

@@ -73,16 +73,14 @@ bool ctr_check_trap_set(struct ctr_session *session, struct ctr_set *set)
     return is_useful;
 }
 
-struct ctr_set *ctr_build_trap_set(struct ctr_session *session, enum ctr_layout layout,
+struct ctr_set *ctr_build_trap_set(struct ctr_session *session, enum ctr_layout_id layout,
                                    bool with_counters)
 {
     struct ctr_set *set =
         ctr_build_empty(&session->builder, layout == CTR_LAYOUT_TRAPS ? "traps" : "TLB misses");
 
     CTR_APPEND(&session->pool, session->run.sets) = set;
-    session->run.layout = layout;
-    session->run.has_rates = true;
-    session->run.is_sparse = layout == CTR_LAYOUT_TRAPS;
+    session->run.layout = &ctr_layouts[layout];
     if (!ctr_catalog_tables(&session->catalog, &session->error))
         return NULL;
     if (layout != CTR_LAYOUT_TRAPS)

@@ -162,7 +162,7 @@ static bool check_sort_keys(struct ctr_session *session, struct ctr_irq_columns 
 {
     const char *keys = session->options.display.sort;
 
-    if (!keys || !session->run.is_sparse || strcmp(keys, CTR_SORT_BUSIEST) == 0)
+    if (!keys || !session->run.layout->is_sparse || strcmp(keys, CTR_SORT_BUSIEST) == 0)
         return true;
     for (char *rest = ctr_pool_copy(&session->pool, keys); rest;) {
         const char *key = ctr_trim(strsep(&rest, ","));
@@ -188,7 +188,8 @@ static bool admit(struct ctr_session *session, struct ctr_set *set, struct ctr_a
     if (!session->options.is_dry_run && ctr_machine_is_live(session->machine))
         ctr_set_bundle_formulas(session->machine, &session->pool, set);
     ctr_note_modes(&session->builder, set);
-    return (session->run.is_sparse && admission.is_cpu_wide) || ctr_check_trap_set(session, set);
+    return (session->run.layout->is_sparse && admission.is_cpu_wide) ||
+           ctr_check_trap_set(session, set);
 }
 
 /*
@@ -272,10 +273,12 @@ bool ctr_measure_traps(struct ctr_session *session, const struct ctr_trap_reques
 
     if (!set)
         return false;
-    if ((session->options.command || session->options.pid) && !request->is_system_wide)
+    if ((session->options.command || session->options.pid) && !request->is_system_wide) {
+        session->run.layout = ctr_layout_find(session->run.layout->name, true);
         return check_named_traps(session, NULL) &&
                admit(session, set, (struct ctr_admission){.has_usage = true}) &&
                ctr_track(session, &(struct ctr_track_request){0});
+    }
 
     bool is_well = watch_cpus(&watch);
     ctr_irq_columns_free(&watch.irqs);

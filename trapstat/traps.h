@@ -5,7 +5,7 @@
 #include "cli/session.h"
 
 struct ctr_trap_request {
-    enum ctr_layout layout;
+    enum ctr_layout_id layout;
     const char *cpuset; /* or NULL */
     bool is_system_wide, is_since_boot;
 };

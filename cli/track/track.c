@@ -259,7 +259,6 @@ bool ctr_track(struct ctr_session *session, const struct ctr_track_request *requ
             "a program runs on the live machine; leave out --sysroot, or add --dry-run");
     if (!ctr_signals_take(&session->signals, &session->error))
         return false;
-    session->run.is_of_tasks = true;
     session->run.rotates &= !request->in_passes;
     if (request->in_passes || request->repeats)
         session->options.interval = 0;

@@ -41,8 +41,7 @@ static void describe(struct request *request, const struct ctr_format *format)
     request->run = (struct ctr_run){.tool = "counters",
                                     .notes = setup->notes,
                                     .started = request->regions->started,
-                                    .is_of_tasks = true};
-    request->run.layout = CTR_LAYOUT_REGIONS;
+                                    .layout = &ctr_layouts[CTR_LAYOUT_REGIONS]};
     CTR_APPEND(&request->batch.pool, request->run.sets) = set;
     if (format->shows_facts) {
         /* As a string, the file is the program's name. */

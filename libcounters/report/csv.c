@@ -14,7 +14,7 @@ struct csv {
     const struct ctr_run *run;
     struct ctr_buffer *text;
     bool is_terminal, has_header;
-    struct ctr_subject columns; /* what is set here is a column */
+    unsigned columns; /* of the subject */
     ctr_names events, metrics;
     int **event_at, **metric_at; /* for each set and column: an index, or -1 */
 };
@@ -63,11 +63,12 @@ static void real_field(const struct csv *csv, double number)
 
 static void choose_subject_columns(struct csv *csv, const struct ctr_row *first)
 {
-    csv->columns = first ? first->subject : ctr_no_subject;
-    if (csv->run->is_of_tasks)
-        csv->columns.id[CTR_PID] = csv->columns.id[CTR_TID] = 0;
-    if (csv->columns.label[CTR_DEVICE])
-        csv->columns.id[CTR_SOCKET] = 0;
+    unsigned kept = ctr_kept_columns(csv->run);
+
+    csv->columns = first ? ctr_subject_columns(&first->subject) : 0;
+    for (const struct ctr_column *column = csv->run->layout->columns; column && column->key;
+         column++)
+        csv->columns |= column->key & kept;
 }
 
 static void add_fixed_headings(struct ctr_pool *pool, ctr_names *headings, const char *list)
@@ -94,14 +95,18 @@ static ctr_names headings_of(const struct csv *csv, struct ctr_pool *pool)
 
     add_fixed_headings(pool, &headings, "type,time,seconds");
     for (size_t i = 0; i < CTR_LABELS; i++)
-        if (csv->columns.label[i])
+        if (csv->columns & CTR_LABEL(i))
             CTR_APPEND(pool, headings) = ctr_label_names[i];
     for (size_t i = 0; i < CTR_IDS; i++)
-        if (csv->columns.id[i] != CTR_NONE)
+        if (csv->columns & CTR_ID(i))
             CTR_APPEND(pool, headings) = ctr_id_names[i];
-    add_fixed_headings(pool, &headings, csv->run->is_of_tasks ? "name,child,args,set" : "set");
-    if (csv->run->is_sparse)
-        add_fixed_headings(pool, &headings, "trap,count,rate");
+    if (csv->columns & CTR_ID(CTR_PID))
+        CTR_APPEND(pool, headings) = "name";
+    add_fixed_headings(pool, &headings,
+                       csv->run->layout->has_life_events ? "child,args,set" : "set");
+    if (csv->run->layout->is_sparse)
+        add_fixed_headings(pool, &headings,
+                           ctr_pool_printf(pool, "%s,count,rate", csv->run->layout->event_noun));
     add_fixed_headings(pool, &last, "ran,coverage,missing");
     CTR_EACH (heading, headings)
         json_object_set_new(taken, *heading, json_true());
@@ -110,7 +115,7 @@ static ctr_names headings_of(const struct csv *csv, struct ctr_pool *pool)
 
     CTR_EACH (key, csv->events)
         add_heading(pool, taken, &headings, *key);
-    for (size_t i = 0; csv->run->has_rates && i < csv->events.count; i++)
+    for (size_t i = 0; csv->run->layout->has_rates && i < csv->events.count; i++)
         add_heading(pool, taken, &headings,
                     ctr_pool_printf(pool, "%s_per_s", csv->events.items[i]));
     CTR_EACH (name, csv->metrics)
@@ -142,13 +147,14 @@ static void start_line(const struct csv *csv, const struct ctr_row *row)
     number_field(csv, true, (uint64_t)row->time, 9);
     number_field(csv, row->set != CTR_NONE, (uint64_t)row->span, 9);
     for (size_t i = 0; i < CTR_LABELS; i++)
-        if (csv->columns.label[i])
+        if (csv->columns & CTR_LABEL(i))
             text_field(csv, row->subject.label[i]);
     for (size_t i = 0; i < CTR_IDS; i++)
-        if (csv->columns.id[i] != CTR_NONE)
+        if (csv->columns & CTR_ID(i))
             number_field(csv, row->subject.id[i] != CTR_NONE, (uint64_t)row->subject.id[i], 0);
-    if (csv->run->is_of_tasks) {
+    if (csv->columns & CTR_ID(CTR_PID))
         text_field(csv, row->name);
+    if (csv->run->layout->has_life_events) {
         number_field(csv, row->child, (uint64_t)row->child, 0);
         text_field(csv, row->args);
     }
@@ -180,7 +186,7 @@ static void add_wide_line(const struct csv *csv, const struct ctr_row *row)
     bool has_set = row->set != CTR_NONE;
 
     start_line(csv, row);
-    for (int as_rate = 0; as_rate <= csv->run->has_rates; as_rate++) {
+    for (int as_rate = 0; as_rate <= csv->run->layout->has_rates; as_rate++) {
         for (size_t column = 0; column < csv->events.count; column++) {
             int event = has_set ? csv->event_at[row->set][column] : -1;
 
@@ -249,7 +255,7 @@ static void begin(struct ctr_sink *sink)
 
     *csv = (struct csv){
         .run = sink->run, .text = &sink->output.text, .is_terminal = isatty(sink->output.fd)};
-    for (size_t i = 0; !sink->run->is_sparse && i < sets->count; i++) {
+    for (size_t i = 0; !sink->run->layout->is_sparse && i < sets->count; i++) {
         CTR_EACH (event, sets->items[i]->events)
             add_name(&sink->pool, &csv->events, event->key);
         CTR_EACH (metric, sets->items[i]->metrics)
@@ -271,7 +277,7 @@ static void add_rows(struct ctr_sink *sink, ctr_rows rows)
     if (!csv->has_header)
         add_header(csv, &sink->pool, rows.items[0]);
     CTR_EACH (row, rows) {
-        if (sink->run->is_sparse)
+        if (sink->run->layout->is_sparse)
             add_sparse_lines(csv, *row);
         else
             add_wide_line(csv, *row);

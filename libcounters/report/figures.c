@@ -21,7 +21,7 @@ ctr_figures ctr_figures_of(struct ctr_pool *pool, const struct ctr_run *run, int
 
     for (size_t i = 0; i < set->metrics.count; i++)
         if (!set->metrics.items[i].is_hidden ||
-            (run->has_rates && strstr(set->metrics.items[i].name, "_bytes_per_s")))
+            (run->layout->has_rates && strstr(set->metrics.items[i].name, "_bytes_per_s")))
             CTR_APPEND(pool, figures) =
                 (struct ctr_figure_of){set->metrics.items[i].name, -1, (int)i};
     CTR_EACH (row, rows)
@@ -30,11 +30,11 @@ ctr_figures ctr_figures_of(struct ctr_pool *pool, const struct ctr_run *run, int
 
     size_t metrics = figures.count;
     for (size_t i = 0; i < set->events.count; i++)
-        if (!set->events.items[i].is_hidden && (sums[i] || !run->is_sparse) &&
+        if (!set->events.items[i].is_hidden && (sums[i] || !run->layout->is_sparse) &&
             ctr_key_is_shown(&run->display, set->events.items[i].key))
             CTR_APPEND(pool, figures) =
                 (struct ctr_figure_of){set->events.items[i].key, (int)i, -1};
-    if (run->is_sparse && figures.count > metrics)
+    if (run->layout->is_sparse && figures.count > metrics)
         qsort_r(figures.items + metrics, figures.count - metrics, sizeof *figures.items,
                 compare_sums, sums);
     return figures;

@@ -23,10 +23,6 @@ struct field {
     {                                                   \
         key, type, offsetof(struct ctr_display, member) \
     }
-#define RUN(key, member)                            \
-    {                                               \
-        key, FLAG, offsetof(struct ctr_run, member) \
-    }
 
 static const struct field display_fields[] = {
     DISPLAY("cpus", TEXT, cpus),
@@ -48,34 +44,39 @@ static const struct field display_fields[] = {
     DISPLAY("fractions", FLAG, has_fractions),
 };
 
-static const struct field run_fields[] = {RUN("rotates", rotates), RUN("tasks", is_of_tasks),
-                                          RUN("sparse", is_sparse), RUN("rates", has_rates)};
-
 static const char *const combine_names[] = {
     [CTR_HIGHEST] = "highest", [CTR_SUM_OF_SOCKETS] = "sum-of-sockets"};
 
-/* Fields that are not set are left out. */
-static json_t *write_fields(json_t *object, const void *record, const struct field *fields,
-                            size_t count)
+static void write_flag(json_t *object, const char *key, bool is_set)
 {
-    for (const struct field *field = fields; field < fields + count; field++) {
-        const void *member = (const char *)record + field->offset;
+    if (is_set)
+        json_object_set_new(object, key, json_true());
+}
+
+/* Fields that are not set are left out. */
+static json_t *write_display(const struct ctr_display *display)
+{
+    json_t *object = json_object();
+
+    for (size_t i = 0; i < CTR_LENGTH(display_fields); i++) {
+        const struct field *field = &display_fields[i];
+        const void *member = (const char *)display + field->offset;
 
         if (field->type == TEXT && *(const char *const *)member)
             json_object_set_new(object, field->key, ctr_json_string(*(const char *const *)member));
         else if (field->type == NUMBER && *(const int *)member)
             json_object_set_new(object, field->key, json_integer(*(const int *)member));
-        else if (field->type == FLAG && *(const bool *)member)
-            json_object_set_new(object, field->key, json_true());
+        else if (field->type == FLAG)
+            write_flag(object, field->key, *(const bool *)member);
     }
     return object;
 }
 
-static void read_fields(const json_t *object, void *record, const struct field *fields,
-                        size_t count)
+static void read_display(const json_t *object, struct ctr_display *display)
 {
-    for (const struct field *field = fields; field < fields + count; field++) {
-        void *member = (char *)record + field->offset;
+    for (size_t i = 0; i < CTR_LENGTH(display_fields); i++) {
+        const struct field *field = &display_fields[i];
+        void *member = (char *)display + field->offset;
 
         if (field->type == TEXT && !*(const char **)member)
             *(const char **)member = ctr_json_text(object, field->key, NULL);
@@ -116,8 +117,7 @@ static json_t *write_event(const struct ctr_event *event)
     json_object_set_new(object, "encodings", encodings);
     if (event->column >= 0)
         json_object_set_new(object, "pic", json_integer(event->column));
-    if (event->is_hidden)
-        json_object_set_new(object, "hidden", json_true());
+    write_flag(object, "hidden", event->is_hidden);
     if (event->missing)
         json_object_set_new(object, "missing", ctr_json_string(event->missing));
     return object;
@@ -131,8 +131,7 @@ static json_t *write_metric(const struct ctr_metric *metric)
         json_object_set_new(object, "formula", ctr_json_string(metric->formula->text));
     else
         json_object_set_new(object, "combine", json_string(combine_names[metric->combine]));
-    if (metric->is_hidden)
-        json_object_set_new(object, "hidden", json_true());
+    write_flag(object, "hidden", metric->is_hidden);
     return object;
 }
 
@@ -153,6 +152,7 @@ static json_t *write_set(const struct ctr_set *set, const json_t *recorded)
 /* Readers of schema 1 need these keys in any recording that they replay, even one with no rows. */
 static void write_row_description(json_t *header, const struct ctr_run *run)
 {
+    const struct ctr_layout *layout = run->layout ? run->layout : &ctr_layouts[CTR_LAYOUT_TASKS];
     json_t *sets = json_array(), *places = json_array();
 
     for (size_t i = 0; i < run->sets.count; i++)
@@ -164,16 +164,14 @@ static void write_row_description(json_t *header, const struct ctr_run *run)
                                                 place->core, "socket", place->socket, "node",
                                                 place->node, "kind", ctr_json_string(place->kind)));
     json_object_set_new(header, "topology", places);
-    json_object_set_new(header, "layout",
-                        json_string(ctr_has_rows(run) ? ctr_layout_names[run->layout] : "tasks"));
-    json_object_set_new(
-        header, "display",
-        write_fields(json_object(), &run->display, display_fields, CTR_LENGTH(display_fields)));
+    json_object_set_new(header, "layout", json_string(layout->name));
+    json_object_set_new(header, "display", write_display(&run->display));
     json_object_set_new(header, "notes", ctr_json_strings(run->notes.items, run->notes.count));
     json_object_set_new(header, "sets", sets);
-    write_fields(header, run, run_fields, CTR_LENGTH(run_fields));
-    if (!ctr_has_rows(run))
-        json_object_set_new(header, "tasks", json_true());
+    write_flag(header, "rotates", run->rotates);
+    write_flag(header, "tasks", !layout->totals);
+    write_flag(header, "sparse", layout->is_sparse);
+    write_flag(header, "rates", layout->has_rates);
 }
 
 json_t *ctr_header_write(const struct ctr_run *run)
@@ -192,7 +190,7 @@ json_t *ctr_header_write(const struct ctr_run *run)
         json_object_update_missing(header, run->facts);
     if (run->read_by)
         json_object_set_new(header, "read_by", json_string(run->read_by));
-    if (run->read_by || ctr_has_rows(run))
+    if (run->read_by || run->layout)
         write_row_description(header, run);
     else
         json_object_set_new(header, "notes", ctr_json_strings(run->notes.items, run->notes.count));
@@ -288,10 +286,10 @@ static bool read_start(const json_t *header, int64_t *started)
     return true;
 }
 
-static bool has_one_table(const struct ctr_run *run)
+/* These styles of text show only the first set. */
+static bool has_one_set(const struct ctr_layout *layout)
 {
-    return run->is_sparse ||
-           (run->layout >= CTR_LAYOUT_TRAPS && run->layout <= CTR_LAYOUT_TLB_SIZES);
+    return layout->is_sparse || layout->text == CTR_TEXT_TLB || layout->text == CTR_TEXT_TLB_SIZES;
 }
 
 static bool damaged(const char *key, struct ctr_error *error)
@@ -303,24 +301,22 @@ bool ctr_header_read(struct ctr_pool *pool, json_t *header, struct ctr_run *run,
                      struct ctr_error *error)
 {
     const struct ctr_builder builder = {.pool = pool, .error = error};
-    int layout =
-        ctr_name_index(ctr_layout_names, CTR_LAYOUTS, ctr_json_text(header, "layout", NULL));
     json_t *item;
     size_t index;
 
     run->read_by = ctr_json_text(header, "read_by", NULL);
-    if (run->read_by || (!json_object_get(header, "layout") && !json_object_get(header, "sets")))
-        layout = CTR_LAYOUT_NONE;
-    else if (layout <= CTR_LAYOUT_NONE)
-        return damaged("layout", error);
+    if (!run->read_by && (json_object_get(header, "layout") || json_object_get(header, "sets"))) {
+        run->layout = ctr_layout_find(ctr_json_text(header, "layout", ""),
+                                      json_is_true(json_object_get(header, "tasks")));
+        if (!run->layout)
+            return damaged("layout", error);
+    }
     if (!read_start(header, &run->started))
         return damaged("started", error);
     run->facts = json_incref(header);
     run->tool = ctr_json_text(header, "tool", "");
-    run->layout = (enum ctr_layout)layout;
-    read_fields(header, run, run_fields, CTR_LENGTH(run_fields));
-    read_fields(json_object_get(header, "display"), &run->display, display_fields,
-                CTR_LENGTH(display_fields));
+    run->rotates = json_is_true(json_object_get(header, "rotates"));
+    read_display(json_object_get(header, "display"), &run->display);
     json_array_foreach (json_object_get(header, "notes"), index, item)
         if (json_is_string(item))
             CTR_APPEND(pool, run->notes) = json_string_value(item);
@@ -330,7 +326,7 @@ bool ctr_header_read(struct ctr_pool *pool, json_t *header, struct ctr_run *run,
     json_array_foreach (json_object_get(header, "sets"), index, item)
         if (!read_set(&builder, item, &run->sets))
             return damaged("sets", error);
-    if ((!run->sets.count && ctr_has_rows(run)) || (has_one_table(run) && run->sets.count > 1))
+    if (run->layout && (!run->sets.count || (has_one_set(run->layout) && run->sets.count > 1)))
         return damaged("sets", error);
     return true;
 }

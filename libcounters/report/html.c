@@ -101,9 +101,10 @@ static char quality_of(const struct ctr_run *run, const struct ctr_figure_of *fi
 
 static const char *subject_name(const struct html *html, const struct ctr_row *row)
 {
-    const char *extra = row->subject.label[CTR_CGROUP] ? row->subject.label[CTR_CGROUP]
-                        : row->name                    ? row->name
-                                                       : row->subject.label[CTR_REGION_PATH];
+    const char *const *labels = row->subject.label;
+    const char *extra = row->name            ? row->name
+                        : labels[CTR_CGROUP] ? labels[CTR_CGROUP]
+                                             : labels[CTR_REGION_PATH];
     struct ctr_buffer text = {0};
 
     ctr_subject_add_word(&row->subject, &text);
@@ -164,7 +165,7 @@ static int compare_births(const void *a, const void *b)
 
 static void choose_subjects(const struct ctr_run *run, ctr_rows *subjects)
 {
-    size_t most = run->is_of_tasks ? MOST_THREADS : MOST_SUBJECTS;
+    size_t most = run->layout->come_and_go ? MOST_THREADS : MOST_SUBJECTS;
 
     if (subjects->count > most) {
         qsort(subjects->items, subjects->count, sizeof *subjects->items, compare_weights);
@@ -172,7 +173,7 @@ static void choose_subjects(const struct ctr_run *run, ctr_rows *subjects)
     }
     if (subjects->count)
         qsort(subjects->items, subjects->count, sizeof *subjects->items,
-              run->is_of_tasks && !run->rotates ? compare_births : compare_subjects);
+              run->layout->come_and_go && !run->rotates ? compare_births : compare_subjects);
 }
 
 static void find_columns(struct html *html)
@@ -216,7 +217,7 @@ static ctr_rows find_cells(struct html *html, ctr_rows subjects, ctr_rows steps)
     CTR_EACH (subject, subjects)
         find_rows(html, &html->timeline.cells, **subject, &cells);
     /* A cell is drawn across its step, however little of that the task lived through. */
-    for (size_t i = 0; i < cells.count && html->run->is_of_tasks; i++)
+    for (size_t i = 0; i < cells.count && html->run->layout->come_and_go; i++)
         if (cells.items[i] && steps.items[i % steps.count])
             cells.items[i]->span = steps.items[i % steps.count]->span;
     evaluate(html, cells);
@@ -338,7 +339,7 @@ static void keep_total(struct html *html, const struct ctr_row *row)
 
         /* As text, because a script's numbers are not exact past 2^53. */
         if (count->quality != CTR_UNUSED &&
-            (count->value || count->missing_parts || !html->run->is_sparse))
+            (count->value || count->missing_parts || !html->run->layout->is_sparse))
             json_array_append_new(
                 lines, total_line(set->events.items[i].key,
                                   ctr_has_value(count)

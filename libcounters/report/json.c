@@ -83,7 +83,7 @@ static bool has_aspect(const struct ctr_run *run, const struct ctr_count *count,
         return count->missing_parts && ctr_has_value(count);
     default:
         return count->quality != CTR_UNUSED &&
-               (!run->is_sparse || count->value || count->quality != CTR_EXACT ||
+               (!run->layout->is_sparse || count->value || count->quality != CTR_EXACT ||
                 count->missing_parts);
     }
 }
@@ -134,7 +134,7 @@ static void add_figures(struct ctr_sink *sink, const struct ctr_row *row)
     if (row->ran)
         add_number(metrics.text, "ran", row->ran, 6);
     add_aspect(sink, row, COUNTS);
-    if (sink->run->has_rates)
+    if (sink->run->layout->has_rates)
         add_aspect(sink, row, RATES);
     for (size_t i = 0; i < set->metrics.count; i++) {
         if (!ctr_row_has_metric(row, &set->metrics.items[i]))

@@ -11,6 +11,9 @@
 
 #include <math.h>
 
+/* Rows that differ only in these are added up, since each new value would add series for good. */
+#define UNBOUNDED_COLUMNS (CTR_ID(CTR_RUN) | CTR_ID(CTR_PID) | CTR_ID(CTR_TID))
+
 enum family {
     EVENTS,
     CLOCK,
@@ -80,7 +83,6 @@ static void add_number_label(struct ctr_buffer *text, const char *name, int numb
     ctr_buffer_add(text, "\",");
 }
 
-/* Process ids are left out: each run would add series for good. */
 static void set_labels(struct exposition *exposition, const struct ctr_row *row)
 {
     struct ctr_buffer *labels = &exposition->labels;
@@ -90,7 +92,7 @@ static void set_labels(struct exposition *exposition, const struct ctr_row *row)
         if (row->subject.label[i])
             add_label(labels, ctr_label_names[i], row->subject.label[i],
                       strlen(row->subject.label[i]));
-    for (size_t i = 0; i < CTR_RUN; i++)
+    for (size_t i = 0; i < CTR_IDS; i++)
         if (row->subject.id[i] != CTR_NONE)
             add_number_label(labels, ctr_id_names[i], row->subject.id[i]);
     if (exposition->program)
@@ -143,7 +145,7 @@ static void add_event(struct exposition *exposition, const struct ctr_event *eve
             start_sample(exposition, COVERAGE, "event", event->key, strlen(event->key), mode),
             is_whole ? last->coverage : 0, 6);
     if (ctr_has_value(last) &&
-        (sum->value || !exposition->run->is_sparse || event->source != CTR_FROM_PROC))
+        (sum->value || !exposition->run->layout->is_sparse || event->source != CTR_FROM_PROC))
         ctr_buffer_add_decimal(start_sample(exposition, decimals ? CLOCK : EVENTS, "event",
                                             event->key, strlen(event->key), mode),
                                sum->value, decimals);
@@ -153,7 +155,7 @@ static void add_event(struct exposition *exposition, const struct ctr_event *eve
 static bool is_built_in(const struct ctr_run *run, const struct ctr_metric *metric)
 {
     return metric->formula && metric->formula->inputs.count == 1 &&
-           (metric->is_hidden || run->layout == CTR_LAYOUT_BANDWIDTH);
+           (metric->is_hidden || run->layout->metrics_add_up);
 }
 
 /* A metric's unit is the end of its name. */
@@ -243,20 +245,23 @@ static void add_rows(struct ctr_sink *sink, ctr_rows rows)
     struct exposition *exposition = sink->state;
     enum ctr_row_type type = rows.items[0]->type;
 
-    if (!exposition->program && rows.items[0]->name)
+    if (!sink->run->layout->totals && !exposition->program && rows.items[0]->name)
         exposition->program = ctr_pool_copy(&sink->pool, rows.items[0]->name);
-    if (type != CTR_TICK && (type != CTR_TOTAL || !sink->run->is_of_tasks))
+    if (type != CTR_TICK && (type != CTR_TOTAL || sink->run->layout->totals))
         return;
     if (type == CTR_TICK || exposition->time != rows.items[0]->time)
         ctr_ledger_clear(&exposition->last);
     exposition->time = rows.items[0]->time;
     exposition->has_news = true;
-    CTR_EACH (row, rows) {
+    CTR_EACH (each, rows) {
+        struct ctr_row row = **each;
+
+        row.subject = ctr_subject_keep(&row.subject, ~UNBOUNDED_COLUMNS);
         if (type == CTR_TICK)
-            ctr_ledger_add_later(&exposition->sums, sink->run, *row);
+            ctr_ledger_add_later(&exposition->sums, sink->run, &row);
         else
-            take_total(exposition, *row);
-        ctr_ledger_add_member(&exposition->last, sink->run, *row, &(*row)->subject);
+            take_total(exposition, &row);
+        ctr_ledger_add_member(&exposition->last, sink->run, &row, &row.subject);
     }
 }
 
@@ -265,7 +270,7 @@ static bool check(const struct ctr_run *run, struct ctr_error *error)
     if (run->display.top || run->display.bins || run->display.mean)
         return ctr_misuse(error, "Prometheus needs every count of every tick; leave out --top, "
                                  "bins and --mean, and let the query do that");
-    if (run->display.with_threads || run->layout == CTR_LAYOUT_REPEATS)
+    if (run->display.with_threads || run->layout->keys & CTR_ID(CTR_RUN))
         return ctr_misuse(error, "Prometheus would get series without bound, for each thread or "
                                  "run; leave out -f, -v and --repeat");
     if (run->rotates)
@@ -280,6 +285,7 @@ static void begin(struct ctr_sink *sink)
     struct exposition *exposition = sink->state = CTR_NEW(&sink->pool, struct exposition, 1);
 
     exposition->run = sink->run;
+    exposition->last.spans_whole = true;
 }
 
 /* A stream gets one snapshot, at the end: two in a row are not valid. */

@@ -180,7 +180,7 @@ static bool take_object(struct ctr_reader *reader, json_t *object,
                         struct ctr_error *error)
 {
     const char *type_name = ctr_json_text(object, "type", "");
-    int type = ctr_has_rows(reader->rows.run)
+    int type = reader->rows.run->layout
                    ? ctr_name_index(ctr_row_type_names, CTR_ROW_TYPES, type_name)
                    : -1;
     int64_t time = ctr_json_nanoseconds(object, "time");

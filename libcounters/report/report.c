@@ -21,8 +21,6 @@ struct ctr_report {
     const struct ctr_run *run;
     struct ctr_sink shown, recorded; /* recorded has no format unless there is a recording */
     struct ctr_view view;
-    struct ctr_ledger sums;
-    ctr_rows summed;
     bool shows_sums;
     ctr_note_fn *note; /* or NULL */
     ctr_names reasons; /* those that the user has been told */
@@ -76,7 +74,6 @@ static bool release(struct ctr_report *report, struct ctr_error *error)
     bool shown = close_sink(&report->shown, error), recorded = close_sink(&report->recorded, error);
 
     ctr_view_free(&report->view);
-    ctr_ledger_free(&report->sums);
     ctr_pool_free(&report->pool);
     return shown && recorded;
 }
@@ -96,7 +93,7 @@ struct ctr_report *ctr_report_open(const struct ctr_run *run,
     report->pool = pool;
     report->run = run;
     report->shows_sums = run->display.accumulates && !format->keeps_quiet;
-    if ((ctr_has_rows(run) && !ctr_view_prepare(&report->view, run, error)) ||
+    if ((run->layout && !ctr_view_prepare(&report->view, run, error)) ||
         (format->check && !format->check(run, error)) ||
         !open_sink(&report->shown, run, destination, format->style, error) ||
         (recording.path &&
@@ -170,20 +167,6 @@ static void evaluate(const struct ctr_run *run, ctr_rows rows)
             ctr_row_evaluate(*row, ctr_set_of(run, *row), 1);
 }
 
-/* Returns each tick's sum since the start. */
-static ctr_rows add_to_sums(struct ctr_report *report, ctr_rows ticks)
-{
-    CTR_RESERVE(&report->pool, report->summed.items, ticks.count);
-    report->summed.count = 0;
-    CTR_EACH (tick, ticks) {
-        struct ctr_row *sum = ctr_ledger_add_later(&report->sums, report->run, *tick);
-
-        sum->name = (*tick)->name;
-        report->summed.items[report->summed.count++] = sum;
-    }
-    return report->summed;
-}
-
 void ctr_report_rows(struct ctr_report *report, ctr_rows rows)
 {
     bool are_ticks = rows.count && rows.items[0]->type == CTR_TICK;
@@ -193,8 +176,8 @@ void ctr_report_rows(struct ctr_report *report, ctr_rows rows)
         evaluate(report->run, rows);
     if (report->recorded.format)
         report->recorded.format->rows(&report->recorded, rows);
-    if (are_ticks && (report->shows_sums || !report->run->is_of_tasks)) {
-        ctr_rows sums = add_to_sums(report, rows);
+    if (are_ticks && (report->shows_sums || report->run->layout->totals)) {
+        ctr_rows sums = ctr_view_sum(&report->view, rows);
 
         rows = report->shows_sums ? sums : rows;
     }
@@ -272,13 +255,10 @@ bool ctr_report_has_unwritten(const struct ctr_report *report)
 
 bool ctr_report_close(struct ctr_report *report, int status, struct ctr_error *error)
 {
-    if (ctr_has_rows(report->run) && !report->run->is_of_tasks) {
-        ctr_rows sums = ctr_ledger_rows(&report->sums);
-
+    if (report->run->layout && report->run->layout->totals) {
         if (report->recorded.format)
-            report->recorded.format->rows(&report->recorded,
-                                          ctr_view_totals(&report->view, sums, true));
-        show(report, ctr_view_totals(&report->view, sums, false));
+            report->recorded.format->rows(&report->recorded, ctr_view_totals(&report->view, true));
+        show(report, ctr_view_totals(&report->view, false));
     }
     if (report->recorded.format)
         report->recorded.format->end(&report->recorded, status);

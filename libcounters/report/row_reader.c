@@ -53,7 +53,7 @@ static struct ctr_count *count_for(struct ctr_row_reader *reader, struct ctr_bat
 
     if (index)
         return &row->counts[json_integer_value(index)];
-    if (!reader->run->is_sparse || set->events.count >= SPARSE_KEY_LIMIT)
+    if (!reader->run->layout->is_sparse || set->events.count >= SPARSE_KEY_LIMIT)
         return NULL;
     json_object_set_new(columns, key, json_integer((json_int_t)set->events.count));
     CTR_APPEND(reader->pool, set->events) = (struct ctr_event){
@@ -115,7 +115,7 @@ static bool read_figures(struct ctr_row_reader *reader, json_t *object, struct c
     const char *key;
     json_t *value;
 
-    for (size_t i = 0; !reader->run->is_sparse && i < row->width; i++)
+    for (size_t i = 0; !reader->run->layout->is_sparse && i < row->width; i++)
         row->counts[i] = ctr_unused();
     json_object_foreach (json_object_get(object, "counts"), key, value) {
         struct ctr_count *count = count_for(reader, batch, row, key);
@@ -156,7 +156,7 @@ bool ctr_row_read(struct ctr_row_reader *reader, json_t *object, enum ctr_row_ty
     bool is_marker = type == CTR_FORK || type == CTR_EXEC;
 
     if (time < 0 || (set == CTR_NONE ? !is_marker : (size_t)set >= run->sets.count) ||
-        (!run->is_of_tasks && type > CTR_TOTAL))
+        (!run->layout->has_life_events && type > CTR_TOTAL))
         return false;
 
     struct ctr_row *row =

@@ -2,15 +2,14 @@
 
 void ctr_text_rows(struct ctr_text *text, ctr_rows rows)
 {
-    static void (*const layouts[CTR_LAYOUTS])(struct ctr_text *, ctr_rows) = {
-        [CTR_LAYOUT_REGIONS] = ctr_text_lines,   [CTR_LAYOUT_CPUS] = ctr_text_lines,
-        [CTR_LAYOUT_TASKS] = ctr_text_lines,     [CTR_LAYOUT_DEVICES] = ctr_text_devices,
-        [CTR_LAYOUT_BANDWIDTH] = ctr_text_lines, [CTR_LAYOUT_TRAPS] = ctr_text_traps,
-        [CTR_LAYOUT_TLB] = ctr_text_tlb,         [CTR_LAYOUT_TLB_SIZES] = ctr_text_tlb,
+    static void (*const styles[])(struct ctr_text *, ctr_rows) = {
+        [CTR_TEXT_LINES] = ctr_text_lines,      [CTR_TEXT_PAIRS] = ctr_text_devices,
+        [CTR_TEXT_TRANSPOSED] = ctr_text_traps, [CTR_TEXT_TLB] = ctr_text_tlb,
+        [CTR_TEXT_TLB_SIZES] = ctr_text_tlb,
     };
 
-    if (layouts[text->run->layout])
-        layouts[text->run->layout](text, rows);
+    if (text->run->layout->text != CTR_TEXT_RECORDS)
+        styles[text->run->layout->text](text, rows);
     ctr_table_write(&text->table, &text->sink->output.text);
 }
 
@@ -25,7 +24,10 @@ static void begin(struct ctr_sink *sink)
 {
     struct ctr_text *text = CTR_NEW(&sink->pool, struct ctr_text, 1);
 
-    *text = (struct ctr_text){.run = sink->run, .sink = sink, .records = json_array()};
+    *text = (struct ctr_text){.run = sink->run,
+                              .sink = sink,
+                              .kept_columns = ctr_kept_columns(sink->run),
+                              .records = json_array()};
     sink->state = text;
 }
 
@@ -38,7 +40,7 @@ static void keep_record(struct ctr_sink *sink, json_t *record)
 {
     const struct ctr_text *text = sink->state;
 
-    if (sink->run->display.with_summary || sink->run->layout == CTR_LAYOUT_REPEATS)
+    if (sink->run->display.with_summary || sink->run->layout->text == CTR_TEXT_RECORDS)
         json_array_append(text->records, record);
 }
 

@@ -1,4 +1,4 @@
-/* The text format's layouts. Each adds lines to the table, which the format then writes. */
+/* The text format's styles. Each adds lines to the table, which the format then writes. */
 #pragma once
 
 #include "report/format.h"
@@ -9,6 +9,7 @@ struct ctr_text {
     const struct ctr_run *run;
     struct ctr_sink *sink;
     struct ctr_table table;
+    unsigned kept_columns;
     const struct ctr_set *titled; /* the set whose header was printed last, or NULL */
     CTR_LIST(bool) has_fired;     /* for each event of a sparse run */
     CTR_LIST(size_t) traps;       /* those events, in the order shown */
@@ -20,7 +21,7 @@ void ctr_text_lines(struct ctr_text *text, ctr_rows rows);
 void ctr_text_devices(struct ctr_text *text, ctr_rows rows);
 void ctr_text_traps(struct ctr_text *text, ctr_rows rows);
 void ctr_text_tlb(struct ctr_text *text, ctr_rows rows);
-/* Adds the rows in the run's layout to the output. */
+/* Adds the rows in the run's style to the output. */
 void ctr_text_rows(struct ctr_text *text, ctr_rows rows);
 
 /* Which rows both of trapstat's tables show. */

@@ -1,4 +1,4 @@
-/* A line for each row and a column for each event: cpustat, cputrack and busstat's overview. */
+/* A line for each row and a column for each event. */
 #include "report/text.h"
 
 #include "base/clock.h"
@@ -10,36 +10,33 @@ enum {
     VALUE_WIDTH = 9
 };
 
-static int event_width(const struct ctr_run *run)
+static bool has_column(const struct ctr_text *text, const struct ctr_column *column)
 {
-    return run->is_of_tasks ? 10 : 5;
+    if (column->shown == CTR_SHOWN_WITH_PID)
+        return text->run->display.with_pid;
+    return column->shown == CTR_SHOWN_ALWAYS || column->key & text->kept_columns;
 }
 
 /* Linux's thread ids are wider than Solaris's, and the header must not slip when one appears. */
-static int lwp_width(const struct ctr_run *run)
+static int width_of(const struct ctr_run *run, const struct ctr_column *column)
 {
-    return run->display.with_threads ? PID_WIDTH : ID_WIDTH;
+    return column->key == CTR_ID(CTR_TID) && run->display.with_threads ? PID_WIDTH : column->width;
 }
 
 static void add_subject_titles(struct ctr_text *text, const struct ctr_row *row)
 {
-    const struct ctr_run *run = text->run;
+    const struct ctr_layout *layout = text->run->layout;
     struct ctr_table *table = &text->table;
 
-    if (run->is_of_tasks) {
-        if (run->display.with_pid)
-            ctr_table_word(table, "pid", PID_WIDTH);
-        ctr_table_word(table, "lwp", lwp_width(run));
-    } else if (run->layout == CTR_LAYOUT_BANDWIDTH) {
-        ctr_table_word(table, "socket", ID_WIDTH);
-        if (row->subject.label[CTR_DEVICE])
-            ctr_table_word(table, "dev", -ID_WIDTH);
-        return;
-    } else {
+    if (!layout->columns)
         ctr_table_word(table, ctr_subject_title(&row->subject), ID_WIDTH);
-    }
-    ctr_table_word(table, "event", event_width(run));
-    if (run->display.bins)
+    for (const struct ctr_column *column = layout->columns; column && column->key; column++)
+        if (has_column(text, column))
+            ctr_table_word(table, column->title, width_of(text->run, column));
+    if (!layout->type_width)
+        return;
+    ctr_table_word(table, "event", layout->type_width);
+    if (text->run->display.bins)
         ctr_table_word(table, "sze", ID_WIDTH);
 }
 
@@ -47,7 +44,7 @@ static void add_header(struct ctr_text *text, const struct ctr_row *row, const s
 {
     struct ctr_table *table = &text->table;
 
-    ctr_table_word(table, text->run->layout == CTR_LAYOUT_REGIONS ? "seconds" : "time", TIME_WIDTH);
+    ctr_table_word(table, text->run->layout->shows_span ? "seconds" : "time", TIME_WIDTH);
     add_subject_titles(text, row);
     CTR_EACH (event, set->events) {
         if (event->is_hidden)
@@ -108,44 +105,45 @@ static void add_stamp(struct ctr_text *text, const struct ctr_row *row)
     ctr_table_line(&text->table);
 }
 
-static void add_id(struct ctr_table *table, int id, int width)
+static void add_cell(struct ctr_text *text, const struct ctr_row *row,
+                     const struct ctr_column *column)
 {
-    if (id == CTR_NONE)
-        ctr_table_word(table, "all", width);
+    int index = __builtin_ctz(column->key), width = width_of(text->run, column);
+    const char *label = index < CTR_LABELS ? row->subject.label[index] : NULL;
+    int id = index < CTR_LABELS ? CTR_NONE : row->subject.id[index - CTR_LABELS];
+
+    /* A program's total bears the pid of its first process, but covers them all. */
+    if (id == CTR_NONE || (row->type == CTR_TOTAL && column->shown == CTR_SHOWN_WITH_PID))
+        ctr_table_word(&text->table, label ? label : "all", width);
     else
-        ctr_table_number(table, (uint64_t)id, width);
+        ctr_table_number(&text->table, (uint64_t)id, width);
 }
 
 static void add_subject(struct ctr_text *text, const struct ctr_row *row)
 {
-    const struct ctr_subject *subject = &row->subject;
-    const struct ctr_run *run = text->run;
+    const struct ctr_layout *layout = text->run->layout;
     struct ctr_table *table = &text->table;
 
-    if (run->layout == CTR_LAYOUT_BANDWIDTH) {
-        add_id(table, subject->id[CTR_SOCKET], ID_WIDTH);
-        if (subject->label[CTR_DEVICE])
-            ctr_table_word(table, subject->label[CTR_DEVICE], -ID_WIDTH);
-        return;
-    }
-    if (run->is_of_tasks) {
-        if (run->display.with_pid)
-            add_id(table, row->type == CTR_TOTAL ? CTR_NONE : subject->id[CTR_PID], PID_WIDTH);
-        add_id(table, subject->id[CTR_TID], lwp_width(run));
+    if (layout->columns) {
+        for (const struct ctr_column *column = layout->columns; column->key; column++)
+            if (has_column(text, column))
+                add_cell(text, row, column);
     } else if (row->type == CTR_TOTAL) {
         ctr_table_number(table, row->members, ID_WIDTH);
     } else {
-        ctr_subject_add_id(subject, &table->text);
+        ctr_subject_add_id(&row->subject, &table->text);
         ctr_table_cell(table, ID_WIDTH);
     }
-    ctr_table_word(table, ctr_row_type_names[row->type], event_width(run));
-    if (run->display.bins)
+    if (!layout->type_width)
+        return;
+    ctr_table_word(table, ctr_row_type_names[row->type], layout->type_width);
+    if (text->run->display.bins)
         ctr_table_number(table, row->members, ID_WIDTH);
 }
 
 static void start_line(struct ctr_text *text, const struct ctr_row *row)
 {
-    if (text->run->layout == CTR_LAYOUT_REGIONS) {
+    if (text->run->layout->shows_span) {
         ctr_buffer_add_decimal(&text->table.text, (uint64_t)(row->span / CTR_MICROSECOND), 6);
         ctr_table_cell(&text->table, TIME_WIDTH);
     } else {
@@ -207,7 +205,7 @@ static bool is_shown(struct ctr_text *text, const struct ctr_row *row)
         text->has_shown_exit |= row->type == CTR_EXIT && !text->run->display.with_threads;
         return true;
     }
-    return text->run->layout != CTR_LAYOUT_BANDWIDTH && !text->has_shown_exit;
+    return text->run->layout->type_width && !text->has_shown_exit;
 }
 
 void ctr_text_lines(struct ctr_text *text, ctr_rows rows)

@@ -170,7 +170,7 @@ static void add_to_total(struct figures *total, const struct figures *line, bool
 
 void ctr_text_tlb(struct ctr_text *text, ctr_rows rows)
 {
-    bool by_size = text->run->layout == CTR_LAYOUT_TLB_SIZES,
+    bool by_size = text->run->layout->text == CTR_TEXT_TLB_SIZES,
          is_parsable = text->run->display.is_parsable, is_first = true;
     const struct page_size *sizes = by_size ? page_sizes : &any_size,
                            *end = sizes + (by_size ? CTR_LENGTH(page_sizes) : 1);

@@ -33,7 +33,7 @@ bool ctr_text_shows_traps(struct ctr_text *text, const struct ctr_row *row)
     text->has_shown_exit |= row->type == CTR_EXIT;
     if (row->type == CTR_TICK)
         text->titled = text->run->sets.items[0];
-    return row->type == CTR_TICK || (row->type == CTR_TOTAL && text->run->is_of_tasks &&
+    return row->type == CTR_TICK || (row->type == CTR_TOTAL && !text->run->layout->totals &&
                                      (text->has_shown_exit || !text->titled));
 }
 
@@ -79,8 +79,8 @@ static void note_fired(struct ctr_text *text, ctr_rows rows)
         has_fired[i] |= set->events.items[i].missing != NULL;
     CTR_EACH (row, rows)
         for (size_t i = 0; i < (*row)->width; i++)
-            has_fired[i] |= (*row)->counts[i].value ||
-                            ((*row)->counts[i].quality == CTR_MISSING && text->run->is_of_tasks);
+            has_fired[i] |= (*row)->counts[i].value || ((*row)->counts[i].quality == CTR_MISSING &&
+                                                        !text->run->layout->totals);
 }
 
 static void choose_traps(struct ctr_text *text, ctr_rows rows)

@@ -38,12 +38,13 @@ static void keep_row(struct ctr_batch *batch, const struct ctr_run *run, const s
     copy->name = row->name ? ctr_pool_copy(&batch->pool, row->name) : NULL;
 }
 
-/* Under rotation, CPUs keep showing the sets whose turn it is not. */
+/* Under rotation, lasting subjects that share their sets also show those that are off. */
 static void keep_tick(struct watch *watch, const struct ctr_run *run, ctr_rows rows)
 {
     const ctr_rows *before = &watch->batches[watch->latest].rows;
     struct ctr_batch *batch = &watch->batches[watch->latest ^= 1];
-    bool keeps_others = run->rotates && run->layout == CTR_LAYOUT_CPUS;
+    bool keeps_others =
+        run->rotates && !run->layout->come_and_go && !(run->layout->keys & CTR_LABEL(CTR_DEVICE));
 
     ctr_pool_free(&batch->pool);
     *batch = (struct ctr_batch){0};

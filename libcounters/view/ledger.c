@@ -70,6 +70,7 @@ static struct account *add_counts(struct ctr_ledger *ledger, const struct ctr_se
         for (size_t i = 0; i < set->metrics.count; i++)
             sum->metrics[i] = NAN;
         sum->span = 0;
+        sum->name = NULL;
         account->spans = 0;
         account->longest = 0;
         sum->members = 0;
@@ -138,8 +139,8 @@ static void count_absent(struct ctr_ledger *ledger, struct account *account,
     }
 }
 
-void ctr_ledger_add_member(struct ctr_ledger *ledger, const struct ctr_run *run,
-                           const struct ctr_row *row, const struct ctr_subject *group)
+struct ctr_row *ctr_ledger_add_member(struct ctr_ledger *ledger, const struct ctr_run *run,
+                                      const struct ctr_row *row, const struct ctr_subject *group)
 {
     const struct ctr_set *set = ctr_set_of(run, row);
     struct account *account = add_counts(ledger, set, row, group);
@@ -156,6 +157,13 @@ void ctr_ledger_add_member(struct ctr_ledger *ledger, const struct ctr_run *run,
     /* Spans that differ by less were only read a moment apart, and their mean is the truer. */
     if (ledger->spans_whole && account->sum.span < account->longest - account->longest / 100)
         account->sum.span = account->longest;
+    return &account->sum;
+}
+
+void ctr_ledger_name(struct ctr_ledger *ledger, struct ctr_row *sum, const char *name)
+{
+    if (name && (!sum->name || strcmp(sum->name, name) != 0))
+        sum->name = ctr_pool_copy(&ledger->pool, name);
 }
 
 struct ctr_row *ctr_ledger_find(const struct ctr_ledger *ledger, const struct ctr_row *row)

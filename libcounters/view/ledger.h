@@ -16,9 +16,11 @@ struct ctr_ledger {
 /* Adds a later row of the same subject, and returns the sum. */
 struct ctr_row *ctr_ledger_add_later(struct ctr_ledger *ledger, const struct ctr_run *run,
                                      const struct ctr_row *row);
-/* Adds a row of the same time to the group's sum. */
-void ctr_ledger_add_member(struct ctr_ledger *ledger, const struct ctr_run *run,
-                           const struct ctr_row *row, const struct ctr_subject *group);
+/* Adds a row of the same time to the group's sum, and returns that. */
+struct ctr_row *ctr_ledger_add_member(struct ctr_ledger *ledger, const struct ctr_run *run,
+                                      const struct ctr_row *row, const struct ctr_subject *group);
+/* Gives a sum a copy of the name, unless that is NULL. */
+void ctr_ledger_name(struct ctr_ledger *ledger, struct ctr_row *sum, const char *name);
 /* The sum for the row's subject and set, or NULL. */
 struct ctr_row *ctr_ledger_find(const struct ctr_ledger *ledger, const struct ctr_row *row);
 /* The sums that have had a row, by set and then subject. */

@@ -36,13 +36,13 @@ static bool find_column(const struct ctr_run *run, const struct ctr_set *set, co
 {
     *column = (struct column){-1, -1, -1};
     if (strcmp(key, CTR_SORT_BUSIEST) == 0) {
-        if (!run->is_sparse)
+        if (!run->layout->is_sparse)
             *column = first_shown(set);
         return true;
     }
     *column = (struct column){ctr_set_find_column(set, key), ctr_set_find_metric(set, key),
                               ctr_name_index(ctr_id_names, CTR_IDS, key)};
-    for (size_t i = 0; run->is_sparse && column->event < 0 && i < set->events.count; i++)
+    for (size_t i = 0; run->layout->is_sparse && column->event < 0 && i < set->events.count; i++)
         if (ctr_key_is_named(set->events.items[i].key, key))
             column->event = (int)i;
     return column->event >= 0 || column->metric >= 0 || column->id >= 0;
@@ -85,7 +85,7 @@ static bool is_a_column(const struct ctr_run *run, const char *key)
     CTR_EACH (set, run->sets)
         if (find_column(run, *set, key, &column))
             return true;
-    return run->is_sparse; /* where a key may yet appear */
+    return run->layout->is_sparse; /* where a key may yet appear */
 }
 
 bool ctr_order_prepare(struct ctr_order *order, struct ctr_pool *pool, const struct ctr_run *run,

@@ -7,10 +7,11 @@
 #include <stdlib.h>
 #include <strings.h>
 
-const char *const ctr_layout_names[] = {"",          "cpus",  "tasks", "repeats",   "devices",
-                                        "bandwidth", "traps", "tlb",   "tlb-sizes", "regions"};
-const char *const ctr_by_names[] = {"default", "cpu",  "core",   "socket",
-                                    "node",    "kind", "system", "device"};
+unsigned ctr_kept_columns(const struct ctr_run *run)
+{
+    return run->display.bins ? CTR_ID(CTR_BIN)
+                             : ctr_grouping_find(run->layout, run->display.by)->keeps;
+}
 
 int ctr_name_index(const char *const *names, size_t count, const char *word)
 {

@@ -66,18 +66,16 @@ static void add_deltas(struct ctr_timeline *timeline, const struct ctr_run *run,
     CTR_EACH (row, rows) {
         add_to_step(&timeline->cells, run, *row, step);
         ctr_ledger_add_member(&timeline->scratch, run, *row, &ctr_no_subject);
-
-        struct ctr_row *sum = ctr_ledger_add_later(&timeline->subjects, run, *row);
-        if ((*row)->name && (!sum->name || strcmp(sum->name, (*row)->name) != 0))
-            sum->name = ctr_pool_copy(&timeline->subjects.pool, (*row)->name);
+        ctr_ledger_name(&timeline->subjects, ctr_ledger_add_later(&timeline->subjects, run, *row),
+                        (*row)->name);
     }
     ctr_rows sums = ctr_ledger_rows(&timeline->scratch);
     CTR_EACH (sum, sums) {
-        (*sum)->span = run->is_of_tasks ? task_span : (*sum)->span;
+        (*sum)->span = run->layout->come_and_go ? task_span : (*sum)->span;
         add_to_step(&timeline->overall, run, *sum, step);
         extend(timeline, step,
-               (struct ctr_extent){run->is_of_tasks ? timeline->last_tick
-                                                    : (*sum)->time - (*sum)->span,
+               (struct ctr_extent){run->layout->come_and_go ? timeline->last_tick
+                                                            : (*sum)->time - (*sum)->span,
                                    (*sum)->time});
     }
 }
@@ -118,7 +116,7 @@ static void close_last_step(struct ctr_timeline *timeline, const struct ctr_run 
     wanted.subject.id[CTR_RUN] = (int)(timeline->ticks >> timeline->halvings);
 
     struct ctr_row *last = ctr_ledger_find(&timeline->overall, &wanted);
-    if (last && total->span > covered && run->is_of_tasks)
+    if (last && total->span > covered && !run->layout->totals)
         last->span += total->span - covered;
 }
 
@@ -138,8 +136,7 @@ void ctr_timeline_add(struct ctr_timeline *timeline, const struct ctr_run *run, 
                                 ? row->type == CTR_LWP_EXIT || row->type == CTR_FINI_LWP
                                 : row->type == CTR_TOTAL;
 
-        if (run->is_of_tasks && ends_subject && run->layout != CTR_LAYOUT_REPEATS &&
-            run->layout != CTR_LAYOUT_REGIONS)
+        if (ends_subject && !run->layout->totals && !run->layout->has_no_ticks)
             add_rest(timeline, run, row);
         if (row->type == CTR_TOTAL)
             close_last_step(timeline, run, row);

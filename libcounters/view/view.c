@@ -1,39 +1,33 @@
 #include "view/view.h"
 
-static bool is_of_devices(const struct ctr_run *run)
-{
-    return run->layout == CTR_LAYOUT_DEVICES || run->layout == CTR_LAYOUT_BANDWIDTH;
-}
-
 static bool choose_grouping(struct ctr_view *view, struct ctr_error *error)
 {
-    const struct ctr_run *run = view->run;
-    int by =
-        run->display.by ? ctr_name_index(ctr_by_names, CTR_BYS, run->display.by) : CTR_BY_DEFAULT;
+    const struct ctr_display *display = &view->run->display;
+    const struct ctr_layout *layout = view->run->layout;
 
-    if (run->is_of_tasks && (by != CTR_BY_DEFAULT || run->display.bins || run->display.cpus))
+    view->grouping = ctr_grouping_find(layout, display->by);
+    if ((!layout->groupings && (!view->grouping || display->bins)) ||
+        (display->cpus && !(layout->keys & CTR_ID(CTR_CPU))))
         return ctr_misuse(
             error,
             "a program's counts belong to no one CPU, so they cannot be chosen or added up by CPU");
-    if (is_of_devices(run) && by != CTR_BY_DEFAULT && by != CTR_BY_DEVICE && by != CTR_BY_SOCKET &&
-        by != CTR_BY_SYSTEM)
-        return ctr_misuse(
-            error, "devices cannot be added up by '%.50s'; use --by device, socket or system",
-            run->display.by);
-    if (!is_of_devices(run) && (by < 0 || by == CTR_BY_DEVICE))
-        return ctr_misuse(
-            error,
-            "CPUs cannot be added up by '%.50s'; use --by cpu, core, socket, node, kind or system",
-            run->display.by);
-    if (by == CTR_BY_DEFAULT && is_of_devices(run))
-        by = run->layout == CTR_LAYOUT_BANDWIDTH ? CTR_BY_SOCKET : CTR_BY_DEVICE;
-    view->by = by == CTR_BY_DEFAULT ? CTR_BY_CPU : (enum ctr_by)by;
-    return true;
+    if (view->grouping)
+        return true;
+    ctr_error_set(error, EINVAL, true, "%s cannot be added up by '%.50s'; use --by",
+                  layout->subjects, display->by);
+    for (const struct ctr_grouping *each = layout->groupings; each->name; each++)
+        ctr_error_append(error, "%s %s",
+                         each == layout->groupings ? ""
+                         : each[1].name            ? ","
+                                                   : " or",
+                         each->name);
+    return false;
 }
 
 bool ctr_view_prepare(struct ctr_view *view, const struct ctr_run *run, struct ctr_error *error)
 {
     *view = (struct ctr_view){.run = run};
+    view->counted = CTR_NEW(&view->pool, int64_t, run->sets.count);
     if (run->display.cpus && !ctr_cpus_choose(&view->pool, run->display.cpus, &view->cpus, error))
         return false;
     return choose_grouping(view, error) && ctr_order_prepare(&view->order, &view->pool, run, error);
@@ -43,36 +37,28 @@ void ctr_view_free(struct ctr_view *view)
 {
     ctr_ledger_free(&view->groups);
     ctr_ledger_free(&view->bins);
+    ctr_ledger_free(&view->sums);
     ctr_pool_free(&view->pool);
 }
 
 static struct ctr_subject group_of(const struct ctr_run *run, const struct ctr_subject *subject,
-                                   enum ctr_by by, bool drops_socket)
+                                   unsigned keeps)
 {
-    const struct ctr_place *place = ctr_place_of(&run->topology, subject->id[CTR_CPU]);
-    struct ctr_subject group = ctr_no_subject;
+    const unsigned of_place =
+        CTR_ID(CTR_CORE) | CTR_ID(CTR_SOCKET) | CTR_ID(CTR_NODE) | CTR_LABEL(CTR_KIND);
+    struct ctr_subject placed = *subject;
 
-    group.label[CTR_CGROUP] = subject->label[CTR_CGROUP];
-    if (by == CTR_BY_SYSTEM)
-        return group;
-    if (by == CTR_BY_DEVICE) {
-        group = *subject;
-        group.id[CTR_CPU] = CTR_NONE;
-        group.id[CTR_SOCKET] = drops_socket ? CTR_NONE : subject->id[CTR_SOCKET];
-    } else if (subject->label[CTR_DEVICE]) {
-        group.id[CTR_SOCKET] = subject->id[CTR_SOCKET];
-    } else if (!place) {
-        group = *subject; /* it came online after the topology was read */
-    } else if (by == CTR_BY_KIND) {
-        group.label[CTR_KIND] = place->kind;
-    } else if (by == CTR_BY_NODE) {
-        group.id[CTR_NODE] = place->node;
-    } else if (by == CTR_BY_CORE) {
-        group.id[CTR_CORE] = place->core;
-    } else {
-        group.id[CTR_SOCKET] = place->socket;
-    }
-    return group;
+    if (keeps == CTR_ALL_COLUMNS || !(keeps & of_place & ~run->layout->keys))
+        return ctr_subject_keep(subject, keeps);
+
+    const struct ctr_place *place = ctr_place_of(&run->topology, subject->id[CTR_CPU]);
+    if (!place)
+        return *subject; /* the CPU came online after the topology was read */
+    placed.id[CTR_CORE] = place->core;
+    placed.id[CTR_SOCKET] = place->socket;
+    placed.id[CTR_NODE] = place->node;
+    placed.label[CTR_KIND] = place->kind;
+    return ctr_subject_keep(&placed, keeps);
 }
 
 static void choose_rows(struct ctr_view *view, ctr_rows rows, bool takes_all)
@@ -104,17 +90,22 @@ static bool spans_sockets(const ctr_rows *rows, size_t index)
     return false;
 }
 
-static void add_up(struct ctr_view *view, enum ctr_by by)
+static void add_up(struct ctr_view *view, const struct ctr_grouping *grouping, bool spans_whole)
 {
-    bool merges_sockets = by == CTR_BY_DEVICE && view->run->layout == CTR_LAYOUT_DEVICES;
-
     ctr_ledger_clear(&view->groups);
+    view->groups.spans_whole = spans_whole;
     for (size_t i = 0; i < view->shown.count; i++) {
         const struct ctr_row *row = view->shown.items[i];
-        struct ctr_subject group = group_of(view->run, &row->subject, by,
-                                            merges_sockets && spans_sockets(&view->shown, i));
+        struct ctr_subject group = group_of(view->run, &row->subject, grouping->keeps);
 
-        ctr_ledger_add_member(&view->groups, view->run, row, &group);
+        if (grouping->merges_sockets && spans_sockets(&view->shown, i))
+            group.id[CTR_SOCKET] = CTR_NONE;
+
+        struct ctr_row *sum = ctr_ledger_add_member(&view->groups, view->run, row, &group);
+        /* A process has the name of its main thread, if that ran. */
+        if (group.id[CTR_PID] != CTR_NONE &&
+            (!sum->name || row->subject.id[CTR_TID] == group.id[CTR_PID]))
+            sum->name = row->name;
     }
     choose_rows(view, ctr_ledger_rows(&view->groups), true);
 }
@@ -166,13 +157,41 @@ static void keep_top(struct ctr_view *view, size_t top)
     view->shown.count = kept;
 }
 
+/* Each set's rows come together. The longest of them is taken to span the tick. */
+static void note_time_counted(struct ctr_view *view, ctr_rows ticks)
+{
+    for (size_t first = 0, count; first < ticks.count; first += count) {
+        int64_t longest = 0;
+
+        count = run_of_set(&ticks, first);
+        for (size_t i = first; i < first + count; i++)
+            longest = ticks.items[i]->span > longest ? ticks.items[i]->span : longest;
+        view->counted[ticks.items[first]->set] += longest;
+    }
+}
+
+ctr_rows ctr_view_sum(struct ctr_view *view, ctr_rows ticks)
+{
+    CTR_RESERVE(&view->pool, view->summed.items, ticks.count);
+    view->summed.count = 0;
+    CTR_EACH (tick, ticks) {
+        struct ctr_row *sum = ctr_ledger_add_later(&view->sums, view->run, *tick);
+
+        ctr_ledger_name(&view->sums, sum, (*tick)->name);
+        view->summed.items[view->summed.count++] = sum;
+    }
+    if (view->run->layout->come_and_go)
+        note_time_counted(view, ticks);
+    return view->summed;
+}
+
 ctr_rows ctr_view_ticks(struct ctr_view *view, ctr_rows ticks)
 {
     const struct ctr_display *display = &view->run->display;
 
     choose_rows(view, ticks, false);
-    if (view->by != CTR_BY_CPU)
-        add_up(view, view->by);
+    if (view->grouping->keeps != CTR_ALL_COLUMNS)
+        add_up(view, view->grouping, view->run->layout->come_and_go && !display->mean);
     evaluate(view, display->mean && !display->bins);
     if (display->sort || display->bins || display->top)
         ctr_order_sort(&view->order, &view->pool, view->run, &view->shown);
@@ -185,19 +204,20 @@ ctr_rows ctr_view_ticks(struct ctr_view *view, ctr_rows ticks)
     return view->shown;
 }
 
-ctr_rows ctr_view_totals(struct ctr_view *view, ctr_rows sums, bool is_whole)
+ctr_rows ctr_view_totals(struct ctr_view *view, bool is_whole)
 {
     const struct ctr_run *run = view->run;
-    enum ctr_by by = CTR_BY_SYSTEM;
+    const struct ctr_layout *layout = run->layout;
+    bool as_means = run->display.mean && !is_whole;
     int64_t end = 0;
 
-    if (is_of_devices(run))
-        by = is_whole ? CTR_BY_DEVICE : view->by;
-    choose_rows(view, sums, is_whole);
-    view->groups.spans_whole = !run->display.mean || is_whole;
-    add_up(view, by);
-    view->groups.spans_whole = false;
-    evaluate(view, run->display.mean && !is_whole);
+    choose_rows(view, ctr_ledger_rows(&view->sums), is_whole);
+    add_up(view, layout->totals_follow_grouping && !is_whole ? view->grouping : layout->totals,
+           !as_means);
+    /* No one subject need have lasted the whole run. */
+    for (size_t i = 0; layout->come_and_go && !as_means && i < view->shown.count; i++)
+        view->shown.items[i]->span = view->counted[view->shown.items[i]->set];
+    evaluate(view, as_means);
     CTR_EACH (row, view->shown)
         end = (*row)->time > end ? (*row)->time : end;
     CTR_EACH (row, view->shown) {

@@ -7,16 +7,20 @@
 struct ctr_view {
     const struct ctr_run *run;
     struct ctr_pool pool;
-    enum ctr_by by;
+    const struct ctr_grouping *grouping;
     ctr_cpus cpus;
     struct ctr_order order;
     struct ctr_ledger groups, bins;
-    ctr_rows shown;
+    struct ctr_ledger sums; /* of each subject, since the start */
+    int64_t *counted;       /* for each set, the time that its ticks have covered */
+    ctr_rows shown, summed;
 };
 
 bool ctr_view_prepare(struct ctr_view *view, const struct ctr_run *run, struct ctr_error *error);
+/* Adds the ticks of one time to the sums, and returns each one's sum. */
+ctr_rows ctr_view_sum(struct ctr_view *view, ctr_rows ticks);
 /* The rows are the ticks of one time. What comes back is valid until the next call. */
 ctr_rows ctr_view_ticks(struct ctr_view *view, ctr_rows ticks);
-/* Each subject's sums since the start become total rows. With is_whole, no option applies. */
-ctr_rows ctr_view_totals(struct ctr_view *view, ctr_rows sums, bool is_whole);
+/* The sums as total rows. With is_whole, no option applies. */
+ctr_rows ctr_view_totals(struct ctr_view *view, bool is_whole);
 void ctr_view_free(struct ctr_view *view);
