@@ -9,7 +9,7 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/tests/%,$(wildcard tests/unit/*
 # Workloads are never sanitized: their counts are the known answers.
 BUILD_HELPER = $(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) -O2 -g -pthread $(LDFLAGS) $< -o $@
 
-$(BUILD)/tests/%: tests/workloads/%.c | $(AFTER_DEPS)
+$(BUILD)/tests/%: tests/workloads/%.c tests/lib/workload.h | $(AFTER_DEPS)
 	@mkdir -p $(@D)
 	$(BUILD_HELPER)
 

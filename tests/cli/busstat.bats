@@ -2,7 +2,7 @@
 # shellcheck disable=SC2154
 # busstat's devices and flags. NUMA nodes are the devices that count without a PMU.
 
-load monitors
+load ../lib/monitors
 
 # allocated NODE LOCAL REMOTE
 allocated() {
@@ -29,7 +29,7 @@ allocated() {
 
 @test "nodes count allocations exactly, as deltas, sums and rates" {
     machine zen4
-    start busstat --sysroot zen4 -r node --record saved 0.02
+    start_ticking busstat --sysroot zen4 -r node --record saved 0.02
     allocated 0 1090 37
     allocated 1 5990 30
     stop
@@ -47,7 +47,7 @@ allocated() {
         -w node0,pic0=local_allocs -w node0,pic0=remote_allocs 0.02 3>&- &
     # shellcheck disable=SC2034 # for stop
     monitor=$!
-    await grep -qs '"tick"' out
+    eventually grep -qs '"tick"' out
     allocated 0 1090 37
     stop
     holds out '[rows("total")[].counts[]] == [100, 7]'
@@ -55,7 +55,7 @@ allocated() {
 
 @test "a count that goes backwards is missing" {
     machine zen4
-    start busstat --sysroot zen4 -r node0 0.02
+    start_ticking busstat --sysroot zen4 -r node0 0.02
     allocated 0 5 30
     stop
     holds out 'rows("tick") | map(.counts.local_allocs) | unique == [null, 0]'
@@ -63,7 +63,7 @@ allocated() {
 
 @test "naming a counter again rotates it, and an instance's own setting wins in either order" {
     machine zen4
-    start busstat --sysroot zen4 -w node0,pic0=numa_hit -w node0,pic0=numa_miss 0.02
+    start_ticking busstat --sysroot zen4 -w node0,pic0=numa_hit -w node0,pic0=numa_miss 0.02
     stop
     holds out 'rows("tick")[:3] | map(.counts | keys[]) == ["numa_hit", "numa_miss", "numa_hit"]'
     local all=dram,pic0=mem_reads one=dram1,pic0=mem_writes expected='dram0:0x10a dram1:0x20a dram2:0x10a dram3:0x10a'
@@ -105,7 +105,7 @@ allocated() {
     cover_pmus
     printf '#!/bin/bash\nexec %s busstat "$@"\n' "${covered[*]@Q}" >covered-busstat
     chmod +x covered-busstat
-    start ./covered-busstat 0.02
+    start_ticking ./covered-busstat 0.02
     work faults 20000
     stop
     grep -q 'not memory traffic' err

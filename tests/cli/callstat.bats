@@ -2,7 +2,7 @@
 # callstat: system calls, reports and refusals.
 # shellcheck disable=SC2154,SC2016 # bats sets stderr; jq and inner shells have their own variables
 
-load callstat
+load ../lib/callstat
 
 @test "calls, errors and errnos are exact, from the exec on" {
     count --errno callmaker syscalls 1000 failures 7 signals 3
@@ -13,7 +13,7 @@ load callstat
 }
 
 @test "counts equal those of strace -c" {
-    command -v strace >/dev/null || skip 'needs strace'
+    needs_command strace
     local command=(ls -lR "$PROJECT/man" /no/such/file)
     strace -c -U name,calls,errors -o theirs "${command[@]}" >/dev/null 2>&1 || true
     callstat -o ours "${command[@]}" >/dev/null 2>&1 || true

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # callstat: all that was named is counted or told of, and a time is the function's own.
 
-load callstat
+load ../lib/callstat
 
 @test "a compiler's copies count as their function, and a part has its own row" {
     build cc -x c -O0 <<'END'

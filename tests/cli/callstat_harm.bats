@@ -2,7 +2,7 @@
 # callstat: neither the target nor its parent notices the probes being set, whatever becomes of its code.
 # shellcheck disable=SC2016 # inner shells have their own variables
 
-load callstat
+load ../lib/callstat
 
 @test "a parent hears of no stop, and a shell with job control gets its child's status" {
     build cc -x c <<'END'

@@ -2,7 +2,7 @@
 # callstat: when the target, the output or callstat itself is killed, stopped or confined.
 # shellcheck disable=SC2016,SC2154 # inner shells have their own variables, and bats sets stderr
 
-load callstat
+load ../lib/callstat
 
 @test "a target killed from a second thread has its totals" {
     run -137 count -S -L -u a.out:leaf callmaker leaves 2 thread syscalls 5 leaves 3 raise 9

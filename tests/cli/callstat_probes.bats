@@ -2,7 +2,7 @@
 # callstat: functions, stacks and methods.
 # shellcheck disable=SC2016 # jq's variables
 
-load callstat
+load ../lib/callstat
 
 @test "functions are counted exactly, in threads and behind a wrapper" {
     count -u 'a.out:l*,fib,!load,!leaves' env callmaker threads split 10 fib 10

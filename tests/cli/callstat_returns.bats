@@ -2,7 +2,7 @@
 # callstat: the times and results of functions, however they end, and at no harm to the target.
 # shellcheck disable=SC2016 # jq's variables
 
-load callstat
+load ../lib/callstat
 
 @test "recursion, however deep, is timed once in each thread" {
     count -L -u a.out:descend callmaker threads descend 300

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2016,SC2154
 # cpustat on the kernel's own events. Other programs count too, so known answers are lower bounds.
 
-load monitors
+load ../lib/monitors
 
 @test "the header and rows have Solaris's widths" {
     needs_root
@@ -30,7 +30,7 @@ load monitors
     needs_root
     local cpu
     cpu=$(own_cpu)
-    start cpustat -c page-faults,page-faults:u,page-faults:k --metric 'twice=2 * page-faults' 0.02
+    start_ticking cpustat -c page-faults,page-faults:u,page-faults:k --metric 'twice=2 * page-faults' 0.02
     taskset -c "$cpu" work faults 6000 kernel-faults 4000
     stop
     holds out "rows(\"tick\") | map(select(.cpu == $cpu).counts) |
@@ -45,7 +45,8 @@ load monitors
     parent=$(findmnt -nt cgroup -O perf_event -o TARGET | grep . || findmnt -nt cgroup2 -o TARGET | grep .) ||
         skip 'no cgroups'
     cgroup=$(mktemp -d "${parent%%$'\n'*}/cpctools.XXXXXX") || skip 'cannot make a cgroup'
-    start cpustat --cgroup "$cgroup" -c page-faults 0.02
+    at_exit rmdir "$cgroup"
+    start_ticking cpustat --cgroup "$cgroup" -c page-faults 0.02
     work faults 20000
     sh -c 'echo $$ >"$0/cgroup.procs" && exec work faults 5000' "$cgroup"
     stop
@@ -54,7 +55,7 @@ load monitors
 
 @test "sets take turns and are named in comments; --multiplex counts them at once" {
     needs_root
-    start cpustat --cpus "$(own_cpu)" -c cs -c page-faults,sys --record saved 0.02
+    start_ticking cpustat --cpus "$(own_cpu)" -c cs -c page-faults,sys --record saved 0.02
     stop
     holds out 'rows("tick") | map(.set) | . == [range(length) % 2]'
     cpustat -n -I saved >text
@@ -74,7 +75,7 @@ load monitors
     needs_root
     local signal
     for signal in INT TERM; do
-        start cpustat -c cs 0.02
+        start_ticking cpustat -c cs 0.02
         stop "$signal"
         holds out '(rows("tick") | map(.counts.cs) | add) == rows("total")[0].counts.cs and .[-1].type == "end"'
     done
@@ -82,7 +83,7 @@ load monitors
 
 @test "a stopped monitor drops its ticks, and loses no count or time" {
     needs_root
-    start cpustat --cpus "$(own_cpu)" -c cpu-clock 0.02
+    start_ticking cpustat --cpus "$(own_cpu)" -c cpu-clock 0.02
     kill -STOP "$monitor"
     sleep 0.4
     kill -CONT "$monitor"
@@ -105,7 +106,7 @@ int clock_gettime(clockid_t clock, struct timespec *time)
     return result;
 }
 END
-    LD_PRELOAD=$PWD/suspend.so ASAN_OPTIONS=verify_asan_link_order=0 start cpustat --cpus "$(own_cpu)" -c cpu-clock 0.02
+    LD_PRELOAD=$PWD/suspend.so ASAN_OPTIONS=verify_asan_link_order=0 start_ticking cpustat --cpus "$(own_cpu)" -c cpu-clock 0.02
     touch woken
     settle
     stop
@@ -114,7 +115,7 @@ END
 }
 
 @test "no monitor writes to /proc or /sys" {
-    command -v strace || skip 'needs strace'
+    needs_command strace
     for words in 'cpustat 0.01 1' 'busstat 0.01 1' 'trapstat 0.01 1' 'cputrack true'; do
         # shellcheck disable=SC2086
         ASAN_OPTIONS=detect_leaks=0 strace -fy -A -o calls -e trace=%file $words
@@ -125,7 +126,7 @@ END
 
 @test "-s starts a soaker for each CPU" {
     needs_root
-    start cpustat -s --cpus "$(own_cpu)" -c cs,sys,nouser 0.02
+    start_ticking cpustat -s --cpus "$(own_cpu)" -c cs,sys,nouser 0.02
     same "$(ps -Lo cls= -p "$monitor" | grep -c IDL)" 1
     stop
 }
@@ -166,7 +167,7 @@ END
     # shellcheck disable=SC2016
     unshare -m sh -c 'mount --bind stat /proc/stat && exec "$@"' - "${nobody[@]}" cpustat --cpus 0 --format json 0.02 >out 3>&- &
     monitor=$!
-    await grep -q '"tick"' out
+    eventually grep -q '"tick"' out
     echo 'cpu0 115 106 107 116 140 102 106 108 54 51' 1<>stat
     stop
     holds out 'rows("total")[0].metrics | map_values(round) == {user_pct: 11, system_pct: 7, irq_pct: 2,

@@ -1,30 +1,17 @@
 #!/usr/bin/env bats
 # cputop's live view, in a real terminal.
 
-load cputop
+load ../lib/cputop
 
-terminal() {
-    tmux -S tmux.socket -f /dev/null "$@" 3>&-
-}
-
-# open_terminal COMMAND_LINE: its status goes to ./status.
-open_terminal() {
+# run_in_terminal COMMAND_LINE: its status goes to ./status.
+run_in_terminal() {
     needs_sampling
-    command -v tmux >/dev/null || skip 'needs tmux'
-    terminal new-session -d -x 100 -y 30 "stty -g >before; $1; echo \$? >status; stty -g >after; sleep 60"
-}
-
-shows() {
-    terminal capture-pane -p | grep -Eq -- "$1"
-}
-
-lacks() {
-    ! shows "$1"
+    open_terminal 100 30 "stty -g >before; $1; echo \$? >status; stty -g >after; sleep 60"
 }
 
 @test "keys expand, sort, filter and quit, and the terminal is given back" {
     start hotspots until go
-    open_terminal "cputop -c cpu-clock --interval 0.1 -p $!"
+    run_in_terminal "cputop -c cpu-clock --interval 0.1 -p $!"
     eventually shows '^\+ .*hotspots +spin$'
     terminal send-keys Enter
     eventually shows '-- [0-9.]+% waiting'
@@ -46,7 +33,7 @@ lacks() {
 }
 
 @test "after Ctrl-Z and bg the command runs on, and fg brings the view back" {
-    open_terminal 'HISTFILE= bash --norc -i'
+    run_in_terminal 'HISTFILE= bash --norc -i'
     terminal send-keys 'cputop -c cpu-clock --interval 0.05 hotspots until next touch moved until go' Enter
     eventually shows ' spin$'
     terminal send-keys C-z
@@ -62,7 +49,7 @@ lacks() {
 }
 
 @test "old samples decay from the view, and the report at the end has them all" {
-    open_terminal 'cputop -c cpu-clock --interval 0.1 --half-life 0.05 --sort command hotspots name early until next name late until go'
+    run_in_terminal 'cputop -c cpu-clock --interval 0.1 --half-life 0.05 --sort command hotspots name early until next name late until go'
     eventually shows '% +early$'
     touch next
     eventually shows '% +late$'

@@ -2,7 +2,7 @@
 # cputop's laws, on random recordings, workloads and options. CPC_SEED chooses other ones.
 # shellcheck disable=SC2016 # jq and awk have variables too
 
-load cputop
+load ../lib/cputop
 
 # random_recording SEED: few names and deep stacks, so that there is much sharing and recursion.
 random_recording() {

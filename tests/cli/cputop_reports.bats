@@ -2,7 +2,7 @@
 # cputop's reports, from recordings whose numbers are exact.
 # shellcheck disable=SC2154 # run and the shared files set these
 
-load cputop
+load ../lib/cputop
 
 # Of 100 samples, f has 80: 60 under a and 20 under b, which recurses.
 known() {

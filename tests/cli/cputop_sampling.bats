@@ -2,7 +2,7 @@
 # cputop on workloads whose answers are known.
 # shellcheck disable=SC2154 # run and the shared files set these
 
-load cputop
+load ../lib/cputop
 
 @test "time splits 70/30 between two callers, with no frame pointers" {
     sample hotspots split 500
@@ -43,7 +43,7 @@ load cputop
 
 @test "perf report finds the same hottest function, with about the same share" {
     needs_sampling
-    command -v perf >/dev/null || skip 'needs perf'
+    needs_command perf
     local work=(hotspots split 200) ours peers
     perf record -N -q -e cpu-clock:u -F 997 -o perf.data "${work[@]}" || skip 'perf cannot record here'
     read -ra peers < <(perf report -i perf.data --stdio -q --sort symbol 2>/dev/null)

@@ -2,7 +2,7 @@
 # cputop on targets that are killed, stopped, half gone, restless or shut in.
 # shellcheck disable=SC2154 # run and the shared files set these
 
-load cputop
+load ../lib/cputop
 
 @test "a target that is killed, with threads, keeps its samples" {
     needs_root

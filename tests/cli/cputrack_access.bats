@@ -2,8 +2,7 @@
 # shellcheck disable=SC1083,SC2016,SC2154 # braces are steps, $ is for jq or sh, and bats sets variables
 # An ordinary user, set-id programs and seccomp: a true count or none, never a false zero.
 
-load common
-load cputrack
+load ../lib/cputrack
 
 # The ids belong to nobody, so the copy grants nothing.
 make_set_id() {

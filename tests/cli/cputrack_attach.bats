@@ -2,8 +2,7 @@
 # shellcheck disable=SC1083,SC2016,SC2154 # braces are steps, $ is for jq or sh, and bats sets variables
 # -p: no thread is lost or doubled, and the target is left as it was found.
 
-load common
-load cputrack
+load ../lib/cputrack
 
 @test "a pool that grows during the attach is counted once" {
     for flags in -e -f; do

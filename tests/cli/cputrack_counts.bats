@@ -2,8 +2,7 @@
 # shellcheck disable=SC1083,SC2016,SC2154 # braces are steps, $ is for jq or sh, and bats sets variables
 # Known answers for a launched command, its threads and its children.
 
-load common
-load cputrack
+load ../lib/cputrack
 
 @test "the total of threads and children is exact, and the ticks never exceed it" {
     track_work '-T 0.005' 'calls 1 threads 8 { calls 10 fork 2 { calls 100 } sleep 20 } fork 3 { exec work serial 2 { calls 1000 } }'

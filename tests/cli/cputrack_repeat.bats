@@ -2,8 +2,7 @@
 # shellcheck disable=SC1083,SC2016,SC2154 # braces are steps, $ is for jq or sh, and bats sets variables
 # Repeated runs, comparisons and the gate.
 
-load common
-load cputrack
+load ../lib/cputrack
 
 # Each run of ./varied touches the next of these numbers of pages.
 make_varied() {

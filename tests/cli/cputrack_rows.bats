@@ -2,8 +2,7 @@
 # shellcheck disable=SC1083,SC2016,SC2154 # braces are steps, $ is for jq or sh, and bats sets variables
 # The flags, the rows of the text report, names and --summary.
 
-load common
-load cputrack
+load ../lib/cputrack
 
 events() {
     awk -v column="$1" '{ printf "%s ", $column }' out

@@ -2,26 +2,7 @@
 # shellcheck disable=SC1083,SC2016,SC2154 # braces are steps, $ is for jq or sh, and bats sets variables
 # The command runs as it would alone, and its fate is reported.
 
-load common
-load cputrack
-
-terminal() {
-    tmux -S tmux.socket -f /dev/null "$@" 3>&-
-}
-
-open_terminal() {
-    command -v tmux >/dev/null || skip 'needs tmux'
-    terminal new-session -d -x 200 -y 200 "PATH='$PATH' HISTFILE=/dev/null bash --norc"
-}
-
-enter() {
-    terminal send-keys "$1" Enter
-}
-
-# shows PATTERN [TIMES]
-shows() {
-    [[ $(terminal capture-pane -p -S - | grep -c -- "$1") -ge ${2:-1} ]]
-}
+load ../lib/cputrack
 
 @test "the status is the command's, 128 plus its signal, or 126 or 127" {
     touch plain
@@ -98,7 +79,7 @@ shows() {
 }
 
 @test "on a terminal the command reads input, stops, resumes and gets one Ctrl-C" {
-    open_terminal
+    open_terminal 200 200 "PATH='$PATH' HISTFILE=/dev/null bash --norc"
     cat >job <<'END'
 trap 'echo >>interrupts' INT
 echo $$ >pid
@@ -128,7 +109,7 @@ END
 }
 
 @test "a shell that suspends itself gives the terminal back, and fg resumes it" {
-    open_terminal
+    open_terminal 200 200 "PATH='$PATH' HISTFILE=/dev/null bash --norc"
     local stops=0
     for flags in -e -f; do
         rm -f pid resumed status
@@ -164,7 +145,7 @@ END
 }
 
 @test "a debugger works under it" {
-    command -v gdb >/dev/null || skip 'needs gdb'
+    needs_command gdb
     run -0 track -c page-faults gdb -nx -batch -iex 'set debuginfod enabled off' -ex 'break main' -ex run -ex continue --args work exit 3
     [[ $output == *'Breakpoint 1, main'* && $output == *'exited with code 03'* ]]
 }

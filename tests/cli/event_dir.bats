@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # --event-dir: users' own files, Intel's perfmon and the kernel's pmu-events.
 
-load monitors
+load ../lib/monitors
 
 # mine OPTION...: the encodings on a Sapphire Rapids, with the files in ./mine.
 mine() {

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2016 # $ is for sh and jq
 # A /proc that is another PID namespace's, or that hides processes.
 
-load common
+load ../lib/common
 
 # Our process 2 is a sleep, and /proc/2 is some other.
 in_namespace() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # CSV, Prometheus and the page's data; and where reports are written.
 
-load common
+load ../lib/common
 
 NASTY=$'a"b,\n\e[1m\xff<'
 
@@ -145,7 +145,7 @@ column() {
     umask 077
     cpustat --format prometheus --output out.prom -c cpu-clock -c cs --by system 0.002 3>&- &
     monitor=$!
-    until [ -s out.prom ]; do sleep 0.01; done
+    eventually [ -s out.prom ]
     for _ in {1..100}; do cat out.prom; done >seen
     kill $monitor
     wait $monitor

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # A monitor that is stopped or preempted among a tick's readings still gives the right rates.
 
-load monitors
+load ../lib/monitors
 
 # Now and then a reading or a switch comes 100 ms late. LOC interrupts once a microsecond.
 setup_file() {

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # trapstat's reading of /proc/interrupts and /proc/softirqs, and its table.
 
-load monitors
+load ../lib/monitors
 
 # sums FILE: each CPU's total as CPU=COUNT, without the lines that are not per CPU or are sums.
 sums() {
@@ -48,7 +48,7 @@ small() {
     needs_data interrupts/series-sysstat
     local step series=$CPC_SHARED/data/interrupts/series-sysstat
     put root/proc/interrupts "$(<"$series/1")"
-    start trapstat --sysroot root -e timer 0.02
+    start_ticking trapstat --sysroot root -e timer 0.02
     for step in 2 3 4 5 6 7; do
         put root/proc/interrupts "$(<"$series/$step")"
         settle
@@ -101,7 +101,7 @@ END
 
 @test "values are rates; with -a, sums" {
     small
-    start trapstat --sysroot root -e eth0 -c 0 --record saved 0.02
+    start_ticking trapstat --sysroot root -e eth0 -c 0 --record saved 0.02
     small 1005
     stop
     holds out 'rows("tick") | all((.rates["irq-24:eth0"] // 0) * .seconds - (.counts["irq-24:eth0"] // 0) | fabs < 0.01)'
@@ -111,7 +111,7 @@ END
 
 @test "each cell wraps at 32 bits, and the sum has 64" {
     put root/proc/interrupts 'CPU0 CPU1 CPU2' 'IPI0:4294967290 0 0 Rescheduling interrupts'
-    start trapstat --sysroot root --by system 0.02
+    start_ticking trapstat --sysroot root --by system 0.02
     put root/proc/interrupts 'CPU0 CPU1 CPU2' 'IPI0:4 4000000000 4000000000 Rescheduling interrupts'
     stop
     holds out 'rows("total")[0].counts["ipi-reschedule"] == 8000000010'
@@ -120,7 +120,7 @@ END
 @test "CPUs and rows come and go, and repeated labels stay apart" {
     put root/proc/interrupts 'CPU0 CPU1 CPU2' '5: 1 1 1 XICS Level old' 'LOC: 10 20 30 Local timer interrupts for timer event device' \
         'LOC: 500 500 500 Local timer interrupts for others'
-    start trapstat --sysroot root 0.02
+    start_ticking trapstat --sysroot root 0.02
     put root/proc/interrupts 'CPU0 CPU2' '7: 4 0 XICS Level new' 'LOC: 11 33 Local timer interrupts for timer event device' \
         'LOC: 510 530 Local timer interrupts for others'
     settle
@@ -135,7 +135,7 @@ END
 @test "-C follows a cpuset as it changes" {
     many 4
     put root/sys/fs/cgroup/jobs/cpuset.cpus.effective 1-2
-    start trapstat --sysroot root -C jobs 0.02
+    start_ticking trapstat --sysroot root -C jobs 0.02
     put root/sys/fs/cgroup/jobs/cpuset.cpus.effective 3
     stop
     holds out 'rows("tick") | group_by(.time) | map(map(.cpu)) | first == [1, 2] and last == [3]'
@@ -155,11 +155,8 @@ END
 @test "tables hold six CPUs in a file, and what fits in a terminal" {
     many 14
     same "$(trapstat --sysroot root --since-boot | awk '/^vct/ { print NF - 3 }' | xargs)" '6 6 2'
-    command -v tmux || skip 'needs tmux'
-    tmux -S socket -f /dev/null new-session -d -x 107 -y 40 "'$(command -v trapstat)' --sysroot root --since-boot; sleep 30" 3>&-
-    has_all() { tmux -S socket capture-pane -p >screen && grep -q ' 14$' screen; }
-    await has_all
-    tmux -S socket kill-server
+    open_terminal 107 40 "'$(command -v trapstat)' --sysroot root --since-boot; sleep 30"
+    eventually shows ' 14$'
     same "$(awk '/^vct/ { print NF - 3 }' screen | xargs)" '9 5'
 }
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The library as other programs meet it. tests/unit has the rest.
 
-load common
+load ../lib/common
 
 @test "both libraries export what the header declares, and nothing else" {
     grep -oE '\bcounters_[a-z_]+\(' "$PROJECT/libcounters/include/counters.h" | tr -d '(' | grep -v visitor | sort -u >declared

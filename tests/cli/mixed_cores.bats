@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # A hybrid CPU whose kinds of core hide behind one PMU.
 
-load monitors
+load ../lib/monitors
 
 OLD='this kernel does not tell'
 

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2154
 # Each modifier, attribute and term of a spec is honoured or refused, and never dropped.
 
-load monitors
+load ../lib/monitors
 
 # pmus_of MACHINE: its PMUs stand in for the host's, since cputop has no --sysroot.
 pmus_of() {

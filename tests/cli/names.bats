@@ -2,7 +2,7 @@
 # shellcheck disable=SC2154
 # Event names and the -c grammar, by the exact counters that they would open.
 
-load monitors
+load ../lib/monitors
 
 # encodes MACHINE SPEC EXPECTED, as type:config:mode on CPU 0.
 encodes() {

@@ -2,8 +2,7 @@
 # shellcheck disable=SC1083,SC2016,SC2154 # braces are steps, $ is for jq or sh, and bats sets variables
 # No output costs the user a file.
 
-load common
-load cputrack
+load ../lib/cputrack
 
 @test "a program, a script or binary data is never written over" {
     cp "$(type -P true)" program

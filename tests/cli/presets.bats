@@ -2,7 +2,7 @@
 # shellcheck disable=SC2016
 # The built-in events files, on every synthetic machine.
 
-load monitors
+load ../lib/monitors
 
 setup_file() {
     local name

@@ -2,9 +2,7 @@
 # shellcheck disable=SC2016,SC2030,SC2031,SC2046,SC2086,SC2154 # $ is for jq or sh, words are split, and bats sets variables
 # procstat map, args and files, and the command line that all four share.
 
-load common
-load cputrack
-load procstat
+load ../lib/procstat
 
 ODD=('a b' '' "it's" $'new\nline' $'\e[2J\xff' 'back\slash' 'é' '$HOME')
 
@@ -153,7 +151,7 @@ pair_holds() {
 }
 
 @test "an ordinary user sees their own process, and is told why not another's" {
-    become_nobody
+    become_ordinary procstat stuck
     start work touch begun sleep 600000
     other=$!
     eventually test -e begun
@@ -197,7 +195,7 @@ pair_holds() {
 }
 
 @test "a seccomp filter or a limit on processes is named, and the rest still works" {
-    become_nobody
+    become_ordinary procstat stuck
     stuck_in busy
     export ASAN_OPTIONS=detect_leaks=0
     for command in 'map -sx' 'args -aex' files; do

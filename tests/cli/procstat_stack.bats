@@ -2,9 +2,7 @@
 # shellcheck disable=SC2016,SC2030,SC2031,SC2034,SC2046,SC2154 # $ is for jq or sh, again gives words, and bats sets variables
 # procstat stack: known stacks, owners and deadlocks, and a target that never notices.
 
-load common
-load cputrack
-load procstat
+load ../lib/procstat
 
 switches() {
     cat /proc/"$target"/task/*/status | grep ctxt_switches

@@ -3,8 +3,7 @@
 # shellcheck disable=SC2016 # jq has variables too
 # shellcheck disable=SC2153 # CALLS comes from cputrack.bash
 
-load common
-load cputrack
+load ../lib/cputrack
 
 # pick WORD...: one of them, in $REPLY. A subshell would have random numbers of its own.
 pick() {

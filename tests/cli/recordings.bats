@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # --record, --replay and --info.
 
-load common
+load ../lib/common
 
 # replays_the_same TOOL ARGUMENT...
 replays_the_same() {

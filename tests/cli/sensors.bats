@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # libsensors reads only the real /sys, so these cover /sys/class in a private mount namespace.
 
-load monitors
+load ../lib/monitors
 
 setup() {
     needs_root

@@ -2,8 +2,7 @@
 # shellcheck disable=SC2016,SC2154 # $ is for jq or sh, and bats sets variables
 # What was typed is honoured, or refused with its true cause.
 
-load common
-load cputrack
+load ../lib/cputrack
 
 @test "no option undoes another" {
     local line

@@ -2,33 +2,24 @@
 # shellcheck disable=SC2016 # $ is for sh
 # companions/symbols, through the symbolize driver.
 
-load common
+load ../lib/common
 
 RECURSION='park;recurse;recurse;recurse;main;'
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
-    command -v symbolize >/dev/null || skip 'the companions were not built'
+    needs_built symbolize
     cp "$(command -v parked)" program
-    started=()
 }
 
-teardown() {
-    local each
-    for each in "${started[@]}"; do
-        kill -KILL "$each" 2>/dev/null || true
-        rm -f "/tmp/perf-$each.map"
-    done
-}
-
-# start COMMAND...: runs it until it says that it is ready, and sets pid.
-start() {
-    rm -f ready && mkfifo ready
-    "$@" >ready 3>&- &
+# park COMMAND...: runs it until it says that it is ready, and sets pid.
+park() {
+    rm -f ready
+    start "$@" >ready
     pid=$!
-    started+=("$pid")
     disown
-    read -r -t 20 _ <ready
+    at_exit rm -f "/tmp/perf-$pid.map"
+    eventually test -s ready
 }
 
 # stack_has TEXT [ARGUMENT...]: the stack has those frames, and is complete.
@@ -61,7 +52,7 @@ address_of() {
 }
 
 dump_core() {
-    command -v gdb >/dev/null || skip 'needs gdb'
+    needs_command gdb
     gdb -nx -batch -readnever -iex 'set debuginfod enabled off' -p "$pid" -ex 'gcore core' >/dev/null 2>&1
 }
 
@@ -70,7 +61,7 @@ needs_namespaces() {
 }
 
 @test "symbols: recursion unwinds without frame pointers, and a short copy is called cut" {
-    start ./program recursion
+    park ./program recursion
     stack_has "$RECURSION"
     stack_has "$RECURSION" stack "$pid" 8192
     run -0 symbolize stack "$pid" 32
@@ -78,18 +69,18 @@ needs_namespaces() {
 }
 
 @test "symbols: signal frames, another stack, a null call and a realigned frame unwind" {
-    start ./program signal
+    park ./program signal
     stack_has 'park;handler;<signal>;fault;interrupted;main;'
-    start ./program altstack
+    park ./program altstack
     stack_has 'park;handler;<signal>;fault;interrupted;main;'
-    start ./program null
+    park ./program null
     stack_has 'park;handler;<signal>;?;interrupted;main;'
-    start ./program realigned
+    park ./program realigned
     stack_has 'park;realigned;main;'
 }
 
 @test "symbols: the stack is right at every instruction, in the PLT and the vDSO too" {
-    start ./program clock
+    park ./program clock
     symbolize steps "$pid" 3000 >stacks
     run -1 grep -v 'read_clock;main;.*;complete$' stacks
     grep -q '^clock_gettime@plt;read_clock;' stacks
@@ -99,19 +90,19 @@ needs_namespaces() {
 @test "symbols: static programs, and those with only .debug_frame, unwind" {
     cc -D_GNU_SOURCE -O2 -g -static -fno-asynchronous-unwind-tables -fno-unwind-tables \
         "$PROJECT/tests/workloads/parked.c" -o static
-    start ./static signal
+    park ./static signal
     stack_has 'park;handler;<signal>;fault;interrupted;main;'
 }
 
 @test "symbols: inlined functions have their own lines" {
     local source=$PROJECT/tests/workloads/parked.c
-    start ./program recursion
+    park ./program recursion
     run -0 symbolize lines "$pid"
     [[ $output == *"inlined /"*"/parked.c:$(sed -n '/the inlined line/=' "$source")"$'\n'"recurse /"*"/parked.c:$(sed -n '/the calling line/=' "$source")"$'\n'* ]]
 }
 
 @test "symbols: generated code is named from a growing map, and unwound by its frame pointer" {
-    start ./program jit
+    park ./program jit
     stack_has 'park;JS:generated code;run_generated;main;'
     read -r page _ <"/tmp/perf-$pid.map"
     start_naming
@@ -122,7 +113,7 @@ needs_namespaces() {
 }
 
 @test "symbols: a long map in falling order is read in time, and its later lines replace earlier" {
-    start ./program jit
+    park ./program jit
     read -r page _ <"/tmp/perf-$pid.map"
     awk 'BEGIN { for (i = 500000; i; i--) printf "%x 10 f%d\n", 16 * i, i }' >>"/tmp/perf-$pid.map"
     printf '%x 20 first\n%x 20 second\n%x 20 both\n' $((page + 64)) $((page + 96)) $((page + 80)) >>"/tmp/perf-$pid.map"
@@ -133,13 +124,13 @@ needs_namespaces() {
 }
 
 @test "symbols: a map left by an earlier process is not believed" {
-    start ./program jit
+    park ./program jit
     touch -d '1 hour ago' "/tmp/perf-$pid.map"
     stack_has 'park;?;run_generated;'
 }
 
 @test "symbols: code and data keep their names after the process and its file have gone" {
-    start ./program recursion
+    park ./program recursion
     code=$(address_of park) data=$(address_of parked_zeroes)
     start_naming
     kill "$pid"
@@ -149,16 +140,16 @@ needs_namespaces() {
 }
 
 @test "symbols: a file that is written over gives no names, and says so" {
-    start ./program recursion
+    park ./program recursion
     code=$(address_of park)
     start_naming
     kill "$pid"
-    until cp /bin/true program 2>/dev/null; do sleep 0.01; done
+    eventually cp /bin/true program 2>/dev/null
     is_named "$code" '? the file was written over'
 }
 
 @test "symbols: a replaced program is read through its process" {
-    start ./program recursion
+    park ./program recursion
     rm program
     cp /bin/true program
     cp /bin/true 'program (deleted)'
@@ -168,7 +159,7 @@ needs_namespaces() {
 @test "symbols: files and JIT maps are found in other mount and pid namespaces" {
     needs_namespaces
     # There, /tmp/program is the workload; its pid is 1. Run by the loader, it is not /proc/PID/exe.
-    start unshare --mount --pid --fork --kill-child sh -c \
+    park unshare --mount --pid --fork --kill-child sh -c \
         'exec 4<program && mount -t tmpfs none /tmp && cat <&4 >/tmp/program && exec "$0" /tmp/program jit' \
         "$(readelf -l program | sed -n 's/.*interpreter: \(.*\)]/\1/p')"
     inside=$(pgrep -P "$pid")
@@ -182,7 +173,7 @@ needs_namespaces() {
     mkdir .debug
     objcopy --only-keep-debug program .debug/program.debug
     objcopy --strip-all --add-gnu-debuglink=.debug/program.debug program
-    start ./program recursion
+    park ./program recursion
     stack_has "$RECURSION"
     stack_has 'inlined /' lines "$pid"
 
@@ -207,7 +198,7 @@ needs_namespaces() {
     mkdir -p "debug/.build-id/${id:0:2}"
     objcopy --only-keep-debug program "debug/.build-id/${id:0:2}/${id:2}.debug"
     strip program
-    start unshare --mount sh -c 'mount --bind debug /usr/lib/debug && exec ./program recursion'
+    park unshare --mount sh -c 'mount --bind debug /usr/lib/debug && exec ./program recursion'
     stack_has "$RECURSION"
 }
 
@@ -255,7 +246,7 @@ END
 }
 
 @test "symbols: a core unwinds, but never with a file of another build" {
-    start ./program signal
+    park ./program signal
     dump_core
     stack_has 'park;handler;<signal>;fault;interrupted;main;' core core
     rm program
@@ -265,7 +256,7 @@ END
 }
 
 @test "symbols: damaged cores and programs are read safely" {
-    start ./program recursion
+    park ./program recursion
     dump_core
     head -c 1000 core >short
     run -1 symbolize core short

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Adding up and sorting CPUs, on synthetic and captured machines.
 
-load monitors
+load ../lib/monitors
 
 # busy ROOT FACTOR: CPU N has spent FACTOR * (N + 1) clock ticks in user mode.
 busy() {
@@ -14,7 +14,7 @@ busy() {
 # record ROOT: saves a run in which CPU N is busy for 10 * (N + 1) ms of one tick.
 record() {
     busy "$1" 0
-    start cpustat --sysroot "$1" --record saved 0.02
+    start_ticking cpustat --sysroot "$1" --record saved 0.02
     busy "$1" 1
     stop
 }
@@ -65,7 +65,7 @@ has_shape() {
     machine sapphire-rapids
     put sapphire-rapids/sys/devices/system/cpu/online 0,2,5
     busy sapphire-rapids 0
-    start cpustat --sysroot sapphire-rapids 0.02
+    start_ticking cpustat --sysroot sapphire-rapids 0.02
     sed -i /^cpu2/d sapphire-rapids/proc/stat
     stop
     holds out 'rows("tick") | (map(.cpu) | unique == [0, 2, 5]) and

@@ -2,7 +2,7 @@
 # shellcheck disable=SC2154
 # trapstat on the live machine.
 
-load monitors
+load ../lib/monitors
 
 @test "a command's own traps, with its threads and children" {
     needs_root
@@ -28,8 +28,8 @@ load monitors
     needs_root
     work touch ready await go faults 3000 3>&- &
     local target=$!
-    await test -e ready
-    start trapstat -e page-fault -p "$target" 0.02
+    eventually test -e ready
+    start_ticking trapstat -e page-fault -p "$target" 0.02
     touch go
     wait "$target" "$monitor"
     monitor=

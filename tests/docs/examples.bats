@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Every example in the README, the guide and the man pages runs, in a guest that has all they need.
 
-load ../cli/common
+load ../lib/common
 
 TOOLS='(cpustat|cputrack|busstat|trapstat|cputop|callstat|procstat)'
 

@@ -2,7 +2,7 @@
 # callstat on Debian's own runtimes. fib(15) makes 1,973 calls.
 # shellcheck disable=SC2016 # the languages' own variables
 
-load ../cli/callstat
+load ../lib/callstat
 
 needs() {
     [[ -x /usr/bin/$1 ]] || skip "needs Debian's $1"

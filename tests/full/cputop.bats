@@ -1,15 +1,12 @@
 #!/usr/bin/env bats
 # cputop's flame graph, drawn and used in a real browser.
 
-load ../cli/common
+load ../lib/browser
 
 FIXTURE=$PROJECT/tests/fixtures/recordings/cputop/schema-1.jsonl
 
 # use_page JAVASCRIPT: runs it in ./page.html once that is drawn, and fails on any script error.
 use_page() {
-    local sandbox=()
-    command -v chromium >/dev/null || skip 'needs chromium'
-    [[ $EUID -ne 0 ]] || sandbox=(--no-sandbox)
     cat >>page.html <<END
 <script>
 const frameOf = name => [...document.querySelectorAll('.frame')].find(f => f.textContent === name);
@@ -20,16 +17,13 @@ $1
 document.body.id = ['has', 'run'].join('-');
 </script>
 END
-    chromium "${sandbox[@]}" --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-        --disable-component-update --disable-sync --user-data-dir="$PWD/profile" --enable-logging=stderr \
-        --dump-dom "file://$PWD/page.html" >dom 2>log 3>&-
-    if grep 'CONSOLE' log; then return 1; fi
+    browse page.html
     grep -q 'id="has-run"' dom
 }
 
 # page_of JSON...: the page of these stacks' members.
 page_of() {
-    command -v cputop >/dev/null || skip 'cputop was not built'
+    needs_built cputop
     {
         head -n 1 "$FIXTURE"
         printf '{"type":"stack",%s}\n' "$@"

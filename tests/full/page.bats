@@ -1,17 +1,11 @@
 #!/usr/bin/env bats
 # The HTML report, drawn by a real browser.
 
-load ../cli/common
+load ../lib/browser
 
-# render PAGE: leaves the drawn document in ./dom, and fails on any script error.
+# render PAGE: as browse, less the scripts.
 render() {
-    local sandbox=()
-    command -v chromium >/dev/null || skip 'needs chromium'
-    [[ $EUID -ne 0 ]] || sandbox=(--no-sandbox)
-    chromium "${sandbox[@]}" --headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
-        --disable-component-update --disable-sync --user-data-dir="$PWD/profile" --enable-logging=stderr \
-        --dump-dom "file://$PWD/$1" >dom 2>log 3>&-
-    if grep 'CONSOLE' log; then return 1; fi
+    browse "$1"
     sed -i '/^<script>/,/^<\/script>/{/^<\/script>/!d}' dom
 }
 

@@ -1,27 +1,17 @@
 #!/usr/bin/env bats
 # From counter to query result, through the real node_exporter and Prometheus on loopback.
 
-load ../cli/common
+load ../lib/common
 
-servers=()
-
-teardown() {
-    # With no arguments, wait would wait for bats's own timer.
-    [[ ${#servers[@]} -gt 0 ]] || return 0
-    kill "${servers[@]}"
-    wait "${servers[@]}"
+is_listening() {
+    port=$(ss -Hltnp | awk -v pid="pid=$1," 'index($0, pid) { sub(/.*:/, "", $4); print $4 }')
+    [[ -n $port ]]
 }
 
 # serve COMMAND...: starts it, and sets port to the one that it listens on.
 serve() {
-    "$@" --web.listen-address=127.0.0.1:0 >"$1.log" 2>&1 3>&- &
-    servers+=($!)
-    for _ in {1..100}; do
-        port=$(ss -Hltnp | awk -v pid="pid=$!," 'index($0, pid) { sub(/.*:/, "", $4); print $4 }')
-        [[ -z $port ]] || return 0
-        sleep 0.1
-    done
-    return 1
+    start "$@" --web.listen-address=127.0.0.1:0 >"$1.log" 2>&1
+    eventually is_listening $!
 }
 
 query() {
@@ -29,7 +19,7 @@ query() {
 }
 
 @test "promtool accepts every tool's output" {
-    command -v promtool >/dev/null || skip 'needs promtool'
+    needs_command promtool
     cpustat --format prometheus 0.05 2 | promtool check metrics
     busstat --format prometheus 0.05 2 | promtool check metrics
     trapstat --format prometheus 0.05 2 | promtool check metrics
@@ -43,8 +33,7 @@ query() {
     needs_root
     command -v prometheus-node-exporter prometheus >/dev/null || skip 'needs prometheus and its node exporter'
     mkdir text
-    cpustat --format prometheus --output text/cpustat.prom -c page-faults -c cpu-clock 0.05 3>&- &
-    servers+=($!)
+    start cpustat --format prometheus --output text/cpustat.prom -c page-faults -c cpu-clock 0.05
     cputrack --format prometheus -o text/cputrack.prom -c page-faults work faults 50000
     serve prometheus-node-exporter --collector.disable-defaults --collector.textfile --collector.textfile.directory=text
     echo "{global: {scrape_interval: 500ms}, scrape_configs: [{job_name: node, static_configs: [{targets: ['127.0.0.1:$port']}]}]}" >config.yml

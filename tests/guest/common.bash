@@ -1,7 +1,9 @@
 # shellcheck shell=bash
 # What the guest tests share. Each file boots once, to run one of jobs/, and then judges its results.
 
-bats_require_minimum_version 1.5.0
+load ../lib/common
+# shellcheck disable=SC2034 # holds reads it
+JQ_WORDS='include "counts";'
 # shellcheck source=tests/guest/rig/rates.bash
 source "$BATS_TEST_DIRNAME/rig/rates.bash"
 
@@ -35,14 +37,6 @@ boot_for_file() {
 setup() {
     [[ ! -e $BATS_FILE_TMPDIR/skipped ]] || skip "$(<"$BATS_FILE_TMPDIR/skipped")"
     cd "$BATS_FILE_TMPDIR" || return
-}
-
-# holds FILE FILTER: the jq filter, with the words of counts.jq, is true of all the file's lines.
-holds() {
-    jq -es -L "$BATS_TEST_DIRNAME" "include \"counts\"; $2" "$1" >/dev/null && return
-    echo "not true of $1: $2"
-    cut -c1-400 "$1" | tail -n 20
-    return 1
 }
 
 # ended NAME STATUS

@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # Installing, from a clone and from the package, and using the result with the source gone.
 
-load ../cli/common
+load ../lib/common
 
 setup_file() {
     export ROOT=$BATS_FILE_TMPDIR/local PACKAGED=$BATS_FILE_TMPDIR/packaged DEBS=$BATS_FILE_TMPDIR/debs

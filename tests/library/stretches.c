@@ -5,33 +5,19 @@
  *
  * It prints a line of JSON for each stretch of a handle, or the regions' report.
  */
+#include "../lib/workload.h"
+
 #include <counters.h>
 #include <err.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
     ROOM = 64
 };
-
-static double cpu_ms(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
-}
-
-static void spin(double ms)
-{
-    for (double end = cpu_ms() + ms; cpu_ms() < end;)
-        for (int i = 0; i < 10000; i++)
-            __asm__ volatile("");
-}
 
 static void run(const char *command)
 {
@@ -68,7 +54,7 @@ static void count_with_handle(const struct counters_options *options, double ms,
         run(*commands);
         counters_reset(counters, NULL);
         counters_start(counters, NULL);
-        spin(ms);
+        spin_for(ms, 10000);
         counters_stop(counters, NULL);
         print_stretch(counters);
     }
@@ -87,7 +73,7 @@ static void count_regions(const struct counters_options *options, double ms, cha
         run(*commands);
         for (int call = 0; call < ms; call++) {
             counters_region_begin(regions, name, NULL);
-            spin(1);
+            spin_for(1, 10000);
             counters_region_end(regions, name, NULL);
         }
     }

@@ -2,7 +2,7 @@
 # callstat, where it is too slow for make test.
 # shellcheck disable=SC2016,SC2154 # jq has its own variables, and run sets stderr
 
-load ../cli/callstat
+load ../lib/callstat
 
 @test "callstat counts and times the calls of 10,000 threads at once" {
     count -S -L -u libc:syscall work threads 10000 '{' calls 2 meet 10000 calls 3 '}'

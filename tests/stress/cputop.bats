@@ -3,11 +3,7 @@
 # shellcheck disable=SC2030,SC2031 # each test has its own variables
 # shellcheck disable=SC2016,SC2153,SC2154 # jq has its own variables, and the shared files set these
 
-load ../cli/cputop
-
-resident() {
-    status_of "$1" RssAnon | tr -dc 0-9
-}
+load ../lib/cputop
 
 @test "cputop: 10,000 threads at once" {
     needs_root

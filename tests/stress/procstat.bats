@@ -2,9 +2,7 @@
 # procstat at its limits. Nothing may hang, crash, harm the target or print a wrong number.
 # shellcheck disable=SC2016,SC2034,SC2046,SC2086,SC2154 # $ is for jq, words are split, and bats sets variables
 
-load ../cli/common
-load ../cli/cputrack
-load ../cli/procstat
+load ../lib/procstat
 
 # The least CPU time of three runs on $target, in milliseconds.
 cost_of() {

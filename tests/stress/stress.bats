@@ -2,15 +2,11 @@
 # What is too slow for make test. Nothing may hang, crash, leak, harm the target or print a wrong number.
 # shellcheck disable=SC2016,SC2154 # jq has its own variables, and run sets stderr
 
-load ../cli/common
+load ../lib/common
 
 setup() {
     needs_root
     cd "$BATS_TEST_TMPDIR" || return
-}
-
-resident() {
-    awk '/^VmRSS/ { print $2 }' "/proc/$1/status"
 }
 
 @test "10,000 threads at once are each counted, and add up" {
@@ -77,11 +73,11 @@ resident() {
         pids+=($!)
     done
     sleep $((seconds / 10))
-    for pid in "${pids[@]}"; do early+=("$(resident "$pid")"); done
+    for pid in "${pids[@]}"; do early+=("$(resident "$pid" VmRSS)"); done
     sleep $((seconds * 8 / 10))
     for i in "${!pids[@]}"; do
-        echo "${early[i]} KiB, then $(resident "${pids[i]}")"
-        [ "$(resident "${pids[i]}")" -le $((early[i] + 256)) ]
+        echo "${early[i]} KiB, then $(resident "${pids[i]}" VmRSS)"
+        [ "$(resident "${pids[i]}" VmRSS)" -le $((early[i] + 256)) ]
     done
     wait "${pids[@]}"
     kill $target

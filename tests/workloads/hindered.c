@@ -4,6 +4,8 @@
  *   old-kernel    without PAGEMAP_SCAN and pidfd_getfd
  *   late-ptrace   a call of ptrace creates ./delayed, and is made once ./proceed exists
  */
+#include "../lib/workload.h"
+
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -61,9 +63,8 @@ static void delay_ptrace(void)
 
         if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &call) != 0)
             _exit(1);
-        close(creat("delayed", 0644));
-        while (access("proceed", F_OK) != 0)
-            usleep(10000);
+        create_file("delayed");
+        await_file("proceed");
         ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND,
               &(struct seccomp_notif_resp){call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
     }

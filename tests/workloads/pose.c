@@ -10,25 +10,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "../guest/rig/model/calls.h"
 
-static double cpu_ms(void)
-{
-    struct timespec time;
-
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return (double)time.tv_sec * 1e3 + (double)time.tv_nsec / 1e6;
-}
-
-static void spin(double ms)
-{
-    for (double end = cpu_ms() + ms; cpu_ms() < end;)
-        for (int i = 0; i < 100000; i++)
-            __asm__ volatile("");
-}
+#include "../lib/workload.h"
 
 static void choose(enum model_call call, const char *text)
 {
@@ -47,7 +33,7 @@ int main(int argc, char **argv)
         if (!strcmp(argv[i], "here")) {
             call = MODEL_POSE_HERE;
         } else if (!strcmp(argv[i], "spin") && i + 1 < argc) {
-            spin(strtod(argv[++i], NULL));
+            spin_for(strtod(argv[++i], NULL), 100000);
         } else if (!strcmp(argv[i], "exec") && i + 1 < argc) {
             execvp(argv[i + 1], argv + i + 1);
             err(127, "%s", argv[i + 1]);

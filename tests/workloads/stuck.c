@@ -27,6 +27,8 @@
  *   sockets N        N pairs of unix sockets, from descriptor 10 up
  *   shifting         mappings split and merge, and descriptor 10 is now a pipe, now a device
  */
+#include "../lib/workload.h"
+
 #include <alloca.h>
 #include <arpa/inet.h>
 #include <err.h>
@@ -64,11 +66,6 @@ static bool is_timed;
 static int nothing; /* an epoll of no descriptors */
 static atomic_long *signals_taken;
 static _Thread_local volatile sig_atomic_t handled;
-
-static void create(const char *path)
-{
-    close(open(path, O_WRONLY | O_CREAT, 0644));
-}
 
 static pthread_t start(void *(*function)(void *), void *argument)
 {
@@ -194,7 +191,7 @@ FRAME void *poll_nothing(void *name)
 
     prctl(PR_SET_NAME, name);
     epoll_wait(nothing, events, 1, -1);
-    create("disturbed");
+    create_file("disturbed");
     return NULL;
 }
 
@@ -226,7 +223,7 @@ static void *signal_self(void *unused)
         handled = 0;
         raise(SIGUSR1);
     } while (handled == 1);
-    create("disturbed");
+    create_file("disturbed");
     return unused;
 }
 
@@ -244,9 +241,9 @@ static void send_storm(pid_t target)
             sent += sigqueue(target, SIGRTMIN, (union sigval){0}) == 0;
         for (int waits = 0; *signals_taken < sent && waits < 20000; waits++)
             usleep(1000);
-        create("answered");
+        create_file("answered");
     }
-    create("disturbed");
+    create_file("disturbed");
     _exit(1);
 }
 
@@ -273,7 +270,7 @@ FRAME void descend(long depth)
     if (depth > 1) {
         descend(depth - 1);
     } else {
-        create("ready");
+        create_file("ready");
         rest();
     }
     NO_TAIL_CALL();
@@ -294,9 +291,8 @@ static void thin_out(long count)
         start_many(3, end_in_turn);
         start(sleeper, NULL);
     }
-    create("ready");
-    while (access("go", F_OK) != 0)
-        usleep(10000);
+    create_file("ready");
+    await_file("go");
     pthread_mutex_unlock(&ledger);
 }
 
@@ -343,9 +339,8 @@ static int await_go(void *unused)
 {
     (void)unused;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    create("ready");
-    while (access("go", F_OK) != 0)
-        usleep(10000);
+    create_file("ready");
+    await_file("go");
     return 0;
 }
 
@@ -354,7 +349,7 @@ FRAME void wait_for_vfork(void)
     static _Alignas(16) char stack[STACK_BYTES];
 
     clone(await_go, stack + sizeof stack, CLONE_VFORK | SIGCHLD, NULL);
-    create("done");
+    create_file("done");
 }
 
 static char *reserve(size_t size, int protection, int flags)
@@ -431,7 +426,7 @@ static void shift(void)
     if (pipe(ends) != 0)
         err(1, "pipe");
     ends[1] = open("/dev/null", O_WRONLY);
-    create("ready");
+    create_file("ready");
     for (size_t turn = 0;; turn++) {
         dup2(ends[turn % 2], 10);
         if (turn % count)
@@ -527,7 +522,7 @@ int main(int argc, char **argv)
     } else if (strcmp(state, "leaving") == 0) {
         start(leave, NULL);
         start(sleeper, NULL);
-        create("ready");
+        create_file("ready");
         leave(NULL);
     } else if (strcmp(state, "execs") == 0) {
         start_many(count, spin);
@@ -543,7 +538,7 @@ int main(int argc, char **argv)
         wait_for_vfork();
     } else if (strcmp(state, "headless") == 0 || strcmp(state, "relay") == 0) {
         start(*state == 'h' ? sleeper : relay, NULL);
-        create("ready");
+        create_file("ready");
         pthread_exit(NULL);
     } else if (strcmp(state, "memory") == 0) {
         map_memory();
@@ -560,7 +555,7 @@ int main(int argc, char **argv)
     } else {
         errx(2, "no such state; see the source");
     }
-    create("ready");
+    create_file("ready");
     rest();
     return 0;
 }

@@ -33,8 +33,8 @@ second_opinion() {
     sed -i '/^{/!d' "$1.json"
 }
 
-# start NAME TOOL ARGUMENT...: records in the background until `finish`, from its first tick on.
-start() {
+# start_recording NAME TOOL ARGUMENT...: records in the background until `finish`, from its first tick on.
+start_recording() {
     running=$1
     "$2" --record "$1.json" "${@:3}" >"$1.out" 2>"$1.err" &
     monitor=$!

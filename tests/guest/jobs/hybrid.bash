@@ -20,4 +20,4 @@ record table cpustat -c BR_INST_RETIRED.NEAR_CALL,sys 0.1 1
 try unknown cpustat -c UOPS_DISPATCHED.PORT_0 0.1 1
 record bandwidth busstat 0.1 1
 try doctor cpustat --doctor
-start outage cpustat -c cycles,sys 0.15 && outage 3 && finish
+start_recording outage cpustat -c cycles,sys 0.15 && outage 3 && finish

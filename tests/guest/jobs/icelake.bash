@@ -12,5 +12,5 @@ record bandwidth busstat 0.1 1
 json sockets busstat 0.1 1
 try nodes busstat --by node 0.1 1
 try own count 0xfe,0xfe events 40
-start blink cpustat -c cycles,sys 0.15 && blink 3 && finish
-start outage-bus busstat -r dram2 0.15 && outage 2 && finish
+start_recording blink cpustat -c cycles,sys 0.15 && blink 3 && finish
+start_recording outage-bus busstat -r dram2 0.15 && outage 2 && finish

@@ -43,7 +43,7 @@ pmu arm_dmc620_10008c000 clkdiv2_rdwr
 cp $PMUS/msr/type msr.out
 mount --bind /tmp/pmus $PMUS
 traced yitian busstat --record yitian.json -r dram0 0.05 3
-start first busstat -r dram0 0.05
+start_recording first busstat -r dram0 0.05
 traced second busstat -w ali_drw_21000,pic0=hif_rd 0.05 1
 finish
 rm -r /tmp/pmus/ali_drw_21000

@@ -8,7 +8,7 @@ phases=(pose default spin 500 memory-bound spin 500)
 # watch_change NAME TOOL ARGUMENT...: some ticks of each phase.
 watch_change() {
     pose default
-    start "$@"
+    start_recording "$@"
     ticks 12
     pose memory-bound
     ticks 8

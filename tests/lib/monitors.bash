@@ -1,20 +1,7 @@
 # shellcheck shell=bash
 # What the tests of cpustat, busstat and trapstat share.
 
-load common
-
-teardown() {
-    [[ -z ${monitor-} ]] || kill -KILL "$monitor" 2>/dev/null || true
-    [[ -z ${cgroup-} ]] || rmdir "$cgroup"
-    [[ -z ${public-} ]] || rm -rf "$public"
-}
-
-# same ACTUAL EXPECTED
-same() {
-    [[ $1 == "$2" ]] && return
-    printf 'expected: %s\n  actual: %s\n' "$2" "$1"
-    return 1
-}
+load ../lib/common
 
 # refuses STATUS WORDS COMMAND...: it fails with one line, which holds the words, and no report.
 refuses() {
@@ -45,22 +32,13 @@ put() {
     mv "$1.new" "$1"
 }
 
-# await COMMAND...: until it succeeds.
-await() {
-    local deadline=$((SECONDS + 30))
-    until "$@"; do
-        ((SECONDS < deadline)) || { echo "never happened: $*" && return 1; }
-        sleep 0.01
-    done
-}
-
-# start COMMAND...: runs a monitor, with JSON in ./out, and waits for its first tick.
-start() {
+# start_ticking COMMAND...: runs a monitor, with JSON in ./out, and waits for its first tick.
+start_ticking() {
     : >out
     # A background job starts with SIGINT ignored.
-    env --default-signal=INT "$1" --format json "${@:2}" >out 2>err 3>&- &
+    start env --default-signal=INT "$1" --format json "${@:2}" >out 2>err
     monitor=$!
-    await grep -q '"tick"' out
+    eventually grep -q '"tick"' out
 }
 
 tick_count() {
@@ -73,7 +51,7 @@ has_ticks() {
 
 # settle: waits for a tick that began after now.
 settle() {
-    await has_ticks $(($(tick_count) + 2))
+    eventually has_ticks $(($(tick_count) + 2))
 }
 
 # stop [SIGNAL]: ends the monitor, once it has seen all that has happened.
@@ -86,14 +64,10 @@ stop() {
 
 # needs_nobody TOOL...: sets "nobody" to a prefix that runs those programs as an ordinary user.
 needs_nobody() {
-    local tool
-    needs_root
     (($(</proc/sys/kernel/perf_event_paranoid) > 0)) || skip 'ordinary users may count whole CPUs here'
-    public=$(mktemp -d /tmp/cpctools.XXXXXX)
-    chmod 755 "$public"
-    for tool; do cp "$(command -v "$tool")" "$public"; done
-    # shellcheck disable=SC2034
-    nobody=(setpriv --reuid 65534 --regid 65534 --clear-groups env -C "$public" "PATH=$public:/usr/bin")
+    publish "$@"
+    # shellcheck disable=SC2034,SC2154 # publish sets it
+    nobody=("${AS_NOBODY[@]}" env -C "$public" "PATH=$public:/usr/bin")
 }
 
 # cover_pmus: sets "covered" to a prefix under which sysfs shows ./pmus in place of the host's PMUs.
@@ -103,9 +77,4 @@ cover_pmus() {
     mkdir -p pmus
     # shellcheck disable=SC2016,SC2034
     covered=(unshare -m sh -c 'mount --bind pmus /sys/bus/event_source/devices && exec "$@"' sh)
-}
-
-# A CPU that this test may run on.
-own_cpu() {
-    awk -F'[\t,-]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status
 }

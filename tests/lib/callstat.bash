@@ -1,16 +1,13 @@
 # shellcheck shell=bash
-# What callstat's tests share, besides cputrack's ways to start and await processes.
+# What callstat's tests share.
 
-load ../cli/common
-load ../cli/cputrack
+load ../lib/cputrack
 
 setup() {
-    command -v callstat >/dev/null || skip 'callstat was not built'
+    needs_built callstat
     needs_root
     [[ -r /sys/kernel/btf/vmlinux ]] || skip 'needs a kernel with BTF'
     cd "$BATS_TEST_TMPDIR" || return
-    # shellcheck disable=SC2034 # teardown reads it
-    started=()
 }
 
 # count ARGUMENT...: callstat, with its JSON in ./out.
@@ -34,6 +31,6 @@ attach() {
 
 # build COMPILER_AND_FLAGS...: compiles standard input into ./program.
 build() {
-    command -v "$1" >/dev/null || skip "needs $1"
+    needs_command "$1"
     "$@" - -o program
 }

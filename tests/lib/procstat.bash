@@ -1,12 +1,13 @@
 # shellcheck shell=bash
-# What procstat's tests share, beyond cputrack.bash's ways to start and await a process.
+# What procstat's tests share.
 # shellcheck disable=SC2016,SC2034,SC2154 # $ is for jq; variables are shared with cputrack.bash and the tests
+
+load ../lib/cputrack
 
 COMMANDS=('map -sxL' 'args -aex' files stack)
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
-    started=() as=()
 }
 
 # stuck_in STATE...: the workload, as $target, once it is ready.
@@ -29,17 +30,6 @@ seen() {
 # settles_to ARGUMENT...: as seen, once the workload's threads have got there.
 settles_to() {
     eventually seen "$@" >/dev/null || seen "$@"
-}
-
-# Moves to a directory that an ordinary user can reach, and makes "${as[@]}" run a command as one.
-become_nobody() {
-    needs_root
-    become_ordinary
-    cp "$CPC_BUILD"/bin/procstat "$CPC_BUILD"/tests/stuck .
-}
-
-needs_command() {
-    command -v "$1" >/dev/null || skip "needs $1"
 }
 
 # Dumps $target to ./core, ends it, and makes the core the target.

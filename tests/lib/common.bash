@@ -1,8 +1,14 @@
 # shellcheck shell=bash
-# What the command-line tests share. tests/run puts the built programs on PATH.
+# What every bats suite shares. tests/run puts the built programs on PATH.
 
 bats_require_minimum_version 1.5.0
 PROJECT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+load ../lib/processes
+load ../lib/terminal
+
+# shellcheck disable=SC2016 # jq's variables
+JQ_WORDS='def rows($type): map(select(.type == $type));
+    def between($low; $high): type == "number" and . >= $low and . <= $high;'
 
 setup() {
     cd "$BATS_TEST_TMPDIR" || return
@@ -11,11 +17,26 @@ setup() {
 # holds FILE FILTER [JQ_OPTION...]: the jq filter is true of the array of all the file's lines.
 # `rows("tick")` picks the lines of one type, and `between(a; b)` includes both ends.
 holds() {
-    jq -es "${@:3}" 'def rows($type): map(select(.type == $type));
-        def between($low; $high): type == "number" and . >= $low and . <= $high; '"$2" "$1" >/dev/null && return
+    jq -es -L "$BATS_TEST_DIRNAME" "${@:3}" "$JQ_WORDS $2" "$1" >/dev/null && return
     echo "not true of $1: $2"
     cut -c1-400 "$1" | tail -n 20
     return 1
+}
+
+# same ACTUAL EXPECTED
+same() {
+    [[ $1 == "$2" ]] && return
+    printf 'expected: %s\n  actual: %s\n' "$2" "$1"
+    return 1
+}
+
+needs_command() {
+    command -v "$1" >/dev/null || skip "needs $1"
+}
+
+# needs_built PROGRAM: a companion is left out where its libraries are absent.
+needs_built() {
+    command -v "$1" >/dev/null || skip "$1 was not built"
 }
 
 needs_root() {

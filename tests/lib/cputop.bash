@@ -1,16 +1,14 @@
 # shellcheck shell=bash
-# What cputop's tests share, besides cputrack's ways to start and await processes.
+# What cputop's tests share.
 # shellcheck disable=SC2034 # they read these variables
 
-load ../cli/common
-load ../cli/cputrack
+load ../lib/cputrack
 
 FIXTURE=$PROJECT/tests/fixtures/recordings/cputop/schema-1.jsonl
 
 setup() {
-    command -v cputop >/dev/null || skip 'cputop was not built'
+    needs_built cputop
     cd "$BATS_TEST_TMPDIR" || return
-    started=()
 }
 
 needs_sampling() {
