@@ -34,12 +34,12 @@ COMPILE = $(CC) $(SOURCE_FLAGS) -fno-math-errno -fPIC -fvisibility=hidden -ffunc
 LINK = $(CC) $(SANITIZERS) $(CFLAGS) -Wl,--gc-sections,--as-needed $(LDFLAGS)
 LIBRARIES := -ljansson -lm
 
-API_OBJECTS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard libcounters/api/*.c))
-LIBRARY_SOURCES := $(filter-out libcounters/api/%,$(wildcard libcounters/*/*.c)) $(wildcard cli/*.c cli/*/*.c) \
-	$(foreach tool,$(MONITORS),$(filter-out $(tool)/$(tool).c,$(wildcard $(tool)/*.c)))
-LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%.c=$(BUILD)/obj/%.o) $(BUILD)/obj/event_files.o $(BUILD)/obj/page_files.o
+objects-in = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(wildcard $(1:%=%/*.c))))
+
+API_OBJECTS := $(call objects-in,libcounters/api)
 # The tools link with all of the library. Other programs get only what counters.h declares.
 ARCHIVE := $(BUILD)/obj/internal.a
+CLI_ARCHIVE := $(BUILD)/obj/cli.a
 
 .PHONY: all clean deps demo
 .DELETE_ON_ERROR:
@@ -66,12 +66,16 @@ $(BUILD)/obj/page_files.c: libcounters/embed $(sort $(wildcard libcounters/repor
 $(BUILD)/obj/%_files.o: $(BUILD)/obj/%_files.c | $(AFTER_DEPS)
 	$(COMPILE) -c $< -o $@
 
-$(ARCHIVE): $(LIBRARY_OBJECTS)
+$(ARCHIVE): $(filter-out $(API_OBJECTS),$(call objects-in,libcounters/*)) \
+	$(BUILD)/obj/event_files.o $(BUILD)/obj/page_files.o
+$(CLI_ARCHIVE): $(call objects-in,cli cli/*)
+
+$(ARCHIVE) $(CLI_ARCHIVE):
 	@mkdir -p $(@D)
 	rm -f $@
 	$(AR) qcs $@ $^
 
-$(MONITORS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $(BUILD)/obj/$$*/$$*.o $(ARCHIVE)
+$(MONITORS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects-in,$$*) $(CLI_ARCHIVE) $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(LIBRARIES) $(LDLIBS) -o $@
 

@@ -1,8 +1,8 @@
 /* busstat: counts on devices. */
 #pragma once
 
+#include "busstat/device_events.h"
 #include "cli/session.h"
-#include "event/devices.h"
 
 /* One -w or -r. */
 struct ctr_bus_order {

@@ -24,12 +24,11 @@ PROGRAMS += $(filter-out $(LEFT_OUT),$(COMPANIONS))
 all: $(PROGRAMS:%=$(BUILD)/bin/%)
 	@$(foreach name,$(LEFT_OUT),echo 'left out $(name), for lack of $($(name)_LACKS); "make deps" installs that';) true
 
-objects-in = $(patsubst %.c,$(BUILD)/obj/%.o,$(filter-out %.bpf.c,$(wildcard companions/$(1)/*.c)))
-
-$(SHARED_ARCHIVES): $(BUILD)/obj/%.a: $$(call objects-in,$$*)
+$(SHARED_ARCHIVES): $(BUILD)/obj/%.a: $$(call objects-in,companions/$$*)
 	rm -f $@
 	$(AR) qcs $@ $^
 
-$(COMPANIONS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects-in,$$*) $(SHARED_ARCHIVES) $(ARCHIVE)
+$(COMPANIONS:%=$(BUILD)/bin/%): $(BUILD)/bin/%: $$(call objects-in,companions/$$*) $(SHARED_ARCHIVES) \
+		$(CLI_ARCHIVE) $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) $^ $($*_LIBRARIES) $(symbols_LIBRARIES) $(LIBRARIES) $(LDLIBS) -o $@

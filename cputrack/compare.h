@@ -1,7 +1,7 @@
 /* The figures of repeated runs, of the measured command and of another, and the gate on them. */
 #pragma once
 
-#include "cli/track/track.h"
+#include "cputrack/runs.h"
 #include "cputrack/statistics.h"
 
 enum ctr_side {

@@ -2,7 +2,7 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "cli/sets.h"
-#include "cli/track/track.h"
+#include "cputrack/runs.h"
 
 enum {
     DEFAULT_REPEATS = 10,
@@ -128,7 +128,7 @@ static bool measure(struct ctr_session *session)
     session->run.layout = &ctr_layouts[request.repeats ? CTR_LAYOUT_REPEATS : CTR_LAYOUT_TASKS];
     return check_request(&session->options, &session->error) &&
            ctr_session_build_sets(session, (struct ctr_admission){.has_usage = true}) &&
-           ctr_track(session, &request);
+           ctr_track_runs(session, &request);
 }
 
 int main(int argc, char **argv)

@@ -19,7 +19,9 @@ $(BUILD)/tests/%: tests/bench/%.c | $(AFTER_DEPS)
 
 $(BUILD)/tests/%_test: $(BUILD)/obj/tests/unit/%_test.o $(API_OBJECTS) $(ARCHIVE)
 	@mkdir -p $(@D)
-	$(LINK) $^ $(LIBRARIES) -lcmocka -o $@
+	$(LINK) $(filter %.o,$^) $(filter %.a,$^) $(LIBRARIES) -lcmocka -o $@
+
+$(BUILD)/tests/statistics_test: $(BUILD)/obj/cputrack/statistics.o
 
 $(LIBRARY_USERS): $(BUILD)/tests/%: $(BUILD)/obj/tests/library/%.o $(BUILD)/lib/libcounters.so
 	@mkdir -p $(@D)
@@ -57,15 +59,18 @@ FUZZ_SECONDS ?= 30
 
 # One that is named after a companion also gets all of that but its main.
 fuzzed = $(filter $(COMPANIONS),$(firstword $(subst _, ,$(1))))
-parts-of = $(foreach name,$(1),$(filter-out %/$(name).o %/main.o,$(call objects-in,$(name))))
+parts-of = $(foreach name,$(1),$(filter-out %/$(name).o %/main.o,$(call objects-in,$(name) companions/$(name))))
 
 $(FUZZERS): $(BUILD)/tests/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/input.o \
-		$$(call parts-of,$$(call fuzzed,$$*)) $(SHARED_ARCHIVES) $(ARCHIVE)
+		$$(call parts-of,$$(call fuzzed,$$*)) $(SHARED_ARCHIVES) $(CLI_ARCHIVE) $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) -fsanitize=fuzzer $(filter %.o,$^) $(filter %.a,$^) $($(call fuzzed,$*)_LIBRARIES) \
 		$(symbols_LIBRARIES) $(LIBRARIES) -o $@
 
 $(filter $(BUILD)/tests/procstat_%,$(FUZZERS)): $(BUILD)/obj/tests/fuzz/reports.o
+$(BUILD)/tests/procfs_fuzzer: $(call parts-of,cpustat)
+$(BUILD)/tests/tables_fuzzer: $(call parts-of,busstat trapstat)
+$(BUILD)/tests/events_fuzzer $(BUILD)/tests/sysfs_fuzzer: $(BUILD)/obj/busstat/device_events.o
 
 fuzz: test-programs
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang SANITIZE=1 CFLAGS='-O1 -g -fsanitize=fuzzer-no-link' fuzzers
@@ -81,6 +86,7 @@ lint: | $(AFTER_DEPS)
 
 # The linters read the headers that this build generates.
 lint-built: test-programs
+	tests/layers $(ARCHIVE) $(API_OBJECTS)
 	tests/lint $(SOURCE_FLAGS)
 
 format:

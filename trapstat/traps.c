@@ -276,8 +276,7 @@ bool ctr_measure_traps(struct ctr_session *session, const struct ctr_trap_reques
     if ((session->options.command || session->options.pid) && !request->is_system_wide) {
         session->run.layout = ctr_layout_find(session->run.layout->name, true);
         return check_named_traps(session, NULL) &&
-               admit(session, set, (struct ctr_admission){.has_usage = true}) &&
-               ctr_track(session, &(struct ctr_track_request){0});
+               admit(session, set, (struct ctr_admission){.has_usage = true}) && ctr_track(session);
     }
 
     bool is_well = watch_cpus(&watch);

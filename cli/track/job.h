@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/loop.h"
-#include "cli/track/track.h"
+#include "cli/session.h"
 #include "count/plan.h"
 
 /* Each set's counts since some start. */
@@ -13,10 +13,10 @@ struct ctr_tally {
 
 struct ctr_job {
     struct ctr_session *session;
-    const struct ctr_track_request *request;
     struct ctr_plan **plans; /* for each set */
     size_t *first_count;     /* for each set, its place in a tally; then a tally's size */
     bool needs_usage;
+    bool is_repeated, is_verbose; /* no run has a usage record; tasks have start and end rows */
 
     char **argv; /* NULL when attaching */
     struct ctr_command command;
@@ -72,6 +72,5 @@ bool ctr_job_open_report(struct ctr_job *job);
 /* Collects the command's zombie, and reports what it used. */
 void ctr_job_reap(struct ctr_job *job);
 
-/* Each runs the job to its end, and leaves its total. */
+/* Runs the job to its end, and leaves its total. */
 bool ctr_count_whole(struct ctr_job *job);
-bool ctr_count_threads(struct ctr_job *job);

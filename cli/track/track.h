@@ -1,21 +1,15 @@
-/* cputrack, and trapstat on a program: the run's sets on a command or a running process. */
+/* The run's sets on a command or a running process: cputrack, and trapstat on a program. */
 #pragma once
 
-#include "cli/session.h"
+#include "cli/track/job.h"
 
-struct ctr_gate {
-    const char *event;
-    double percent;
-};
+/* One run, counted as a whole. The rest are its steps, for a tool that makes other runs. */
+bool ctr_track(struct ctr_session *session);
 
-struct ctr_track_request {
-    bool by_thread; /* rows for each thread and child, which takes ptrace */
-    bool is_verbose;
-    bool in_passes; /* one run for each set, in place of rotation */
-
-    uint64_t repeats; /* 0 for a single run */
-    const char *versus, *baseline;
-    CTR_LIST(struct ctr_gate) gates;
-};
-
-bool ctr_track(struct ctr_session *session, const struct ctr_track_request *request);
+bool ctr_track_dry_run(struct ctr_session *session);
+/* After success, free the counts of its total. */
+bool ctr_job_open(struct ctr_job *job, struct ctr_session *session);
+/* Forks the command, if there is one, and holds it before its exec. */
+bool ctr_job_start_run(struct ctr_job *job, char **argv);
+void ctr_job_end_run(struct ctr_job *job);
+void ctr_job_report_total(struct ctr_job *job, uint32_t runs);

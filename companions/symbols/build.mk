@@ -1,7 +1,7 @@
 symbols_HEADERS := elfutils/libdw.h gelf.h libiberty/demangle.h
 symbols_LIBRARIES := -ldw -lelf -liberty
 
-$(BUILD)/tests/symbolize: $(BUILD)/obj/tests/symbols/symbolize.o $(BUILD)/obj/symbols.a $(ARCHIVE)
+$(BUILD)/tests/symbolize: $(BUILD)/obj/tests/symbols/symbolize.o $(BUILD)/obj/symbols.a $(CLI_ARCHIVE) $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(LINK) $^ $(symbols_LIBRARIES) $(LIBRARIES) $(LDLIBS) -o $@
 

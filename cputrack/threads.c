@@ -1,6 +1,8 @@
 /* A program counted thread by thread: its start, its ticks and its end. */
-#include "cli/track/follower.h"
-#include "cli/track/untraced.h"
+#include "cputrack/threads.h"
+
+#include "cputrack/follower.h"
+#include "cputrack/untraced.h"
 
 #include <sched.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "cli/track/harms.h"
+#include "cputrack/harms.h"
 
 #include "base/parse.h"
 #include "cli/track/tracer.h"

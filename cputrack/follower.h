@@ -1,8 +1,8 @@
 /* Keeps the list of tasks in step with what the tracer sees. */
 #pragma once
 
-#include "cli/track/harms.h"
-#include "cli/track/tasks.h"
+#include "cputrack/harms.h"
+#include "cputrack/tasks.h"
 
 struct ctr_follower {
     struct ctr_job *job;

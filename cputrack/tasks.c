@@ -1,4 +1,4 @@
-#include "cli/track/tasks.h"
+#include "cputrack/tasks.h"
 
 #include "count/topdown.h"
 

@@ -1,4 +1,4 @@
-#include "cli/track/untraced.h"
+#include "cputrack/untraced.h"
 
 #include "base/clock.h"
 #include "base/parse.h"

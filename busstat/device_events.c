@@ -1,5 +1,4 @@
-/* What each kind of device can count. */
-#include "event/devices.h"
+#include "busstat/device_events.h"
 
 #include "base/nearest.h"
 #include "base/parse.h"

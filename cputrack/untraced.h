@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "cli/track/tasks.h"
+#include "cputrack/tasks.h"
 
 /* Before the task's counters are closed: gives own ones to the unannounced tasks around it. */
 void ctr_untraced_adopt(struct ctr_tasks *tasks, struct ctr_task *task, int64_t now);

@@ -1,9 +1,9 @@
 /* What is counted and reported at each event in a task's life. */
-#include "cli/track/tasks.h"
+#include "cputrack/tasks.h"
 
 #include "base/clock.h"
 #include "cli/facts.h"
-#include "cli/track/untraced.h"
+#include "cputrack/untraced.h"
 #include "machine/pids.h"
 #include "report/json_text.h"
 
@@ -105,7 +105,7 @@ void ctr_task_started(struct ctr_tasks *tasks, struct ctr_task *task, bool is_ne
         read_name(tasks, task);
     if (tasks->describes_processes && !task->process->args)
         set_args(tasks, task->process, ctr_process_args(tasks->job->session->machine, task->tid));
-    if (tasks->job->request->is_verbose)
+    if (tasks->job->is_verbose)
         add_zeros(tasks, task, CTR_INIT_LWP, now);
     if (is_new_thread)
         add_zeros(tasks, task, CTR_LWP_CREATE, now);
@@ -260,7 +260,7 @@ static void finish_thread(struct ctr_tasks *tasks, struct ctr_task *task, bool h
     ctr_usage_add(&task->process->seen, &task->taken);
     task->process->ends++;
     ctr_usage_add(&tasks->seen, &task->taken);
-    for (int exits = !job->request->is_verbose && has_ended; exits <= has_ended; exits++) {
+    for (int exits = !job->is_verbose && has_ended; exits <= has_ended; exits++) {
         struct ctr_row model = model_of(tasks, task, exits ? CTR_LWP_EXIT : CTR_FINI_LWP, now);
 
         ctr_job_tally_rows(job, &model, &tasks->scratch, now - task->born_at);

@@ -1,8 +1,8 @@
-#include "cli/track/follower.h"
+#include "cputrack/follower.h"
 
 #include "base/clock.h"
 #include "base/parse.h"
-#include "cli/track/untraced.h"
+#include "cputrack/untraced.h"
 #include "machine/process.h"
 
 #include <sched.h>

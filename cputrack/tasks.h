@@ -1,9 +1,9 @@
 /* The threads and processes of a traced program, each with its own counters and rows. */
 #pragma once
 
-#include "cli/track/pooled.h"
 #include "cli/track/tracer.h"
 #include "count/pace.h"
+#include "cputrack/pooled.h"
 
 struct ctr_process {
     pid_t pid, parent;

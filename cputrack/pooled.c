@@ -1,4 +1,4 @@
-#include "cli/track/pooled.h"
+#include "cputrack/pooled.h"
 
 #include <stdlib.h>
 

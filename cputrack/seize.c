@@ -1,7 +1,7 @@
 /* Tracing every thread of a running process that keeps starting more. */
-#include "cli/track/tasks.h"
 #include "cli/track/tracer.h"
 #include "count/attach.h"
+#include "cputrack/tasks.h"
 
 static bool is_ours_or_gone(struct ctr_machine *machine, pid_t tid)
 {
