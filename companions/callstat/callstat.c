@@ -4,6 +4,7 @@
 #include "callstat/request.h"
 #include "callstat/runtimes.h"
 #include "callstat/text.h"
+#include "profile/formats.h"
 
 static const char help[] =
     "callstat: count and time system calls, functions and methods\n"
@@ -98,6 +99,8 @@ static bool check_probes(struct ctr_error *error)
 static bool check_options(struct ctr_session *session)
 {
     const struct ctr_options *options = &session->options;
+    const struct ctr_format *format = options->destination.format;
+    bool draws_stacks = format == &folded_format || format == &flame_format;
     struct ctr_error *error = &session->error;
 
     request.counts_syscalls |= !wants_probes();
@@ -105,8 +108,11 @@ static bool check_options(struct ctr_session *session)
         return ctr_misuse(error, "--info shows no calls; leave out -T and -m, or use --replay");
     if (request.buffer_mib && !request.traces && !request.stack_depth)
         return ctr_misuse(error, "only --trace and --stacks use a buffer; leave out --buffer-size");
-    if (request.top && options->destination.format != &text_format &&
-        (options->input || options->destination.recording))
+    if (draws_stacks && request.top)
+        return ctr_misuse(error, "--format %s holds every stack; leave out -T", format->name);
+    if (draws_stacks && !options->input && !request.stack_depth)
+        return ctr_misuse(error, "--format %s draws stacks; add --stacks N", format->name);
+    if (request.top && format != &text_format && (options->input || options->destination.recording))
         return ctr_misuse(error, "a recording's JSON holds every call; leave out -T");
     if (options->action == CTR_MEASURE && !options->command && !options->pid)
         return ctr_misuse(error, "give a command to run, or -p PID; see --help");
@@ -119,7 +125,8 @@ int main(int argc, char **argv)
         .name = "callstat",
         .help = help,
         .options = option_table,
-        .formats = (const struct ctr_format *const[]){&text_format, &ctr_json_format, NULL},
+        .formats = (const struct ctr_format *const[]){&text_format, &ctr_json_format,
+                                                      &folded_format, &flame_format, NULL},
         .format_options = &request,
         .reads = (const char *const[]){"callstat", NULL},
         .takes_command = true,

@@ -178,7 +178,7 @@ int main(int argc, char **argv)
         .formats = (const struct ctr_format *const[]){&text_format, &ctr_json_format,
                                                       &folded_format, &flame_format, NULL},
         .format_options = &request,
-        .reads = (const char *const[]){"cputop", NULL},
+        .reads = (const char *const[]){"cputop", "callstat", "procstat", NULL},
         .takes_command = true,
         .default_interval = CTR_SECOND,
         .measure = measure,

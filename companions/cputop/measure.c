@@ -52,7 +52,7 @@ static bool open_view(struct measurement *self)
 
     self->wants_view = false;
     self->has_view = live_open(session->options.destination.fd, &self->collector.profile,
-                               &session->run, session->options.command);
+                               &session->run, &request, session->options.command);
     if (!self->has_view)
         ctr_say("no live view, as the terminal's type is unknown; check TERM");
     return !self->has_view || watch(self, STDIN_FILENO);
@@ -182,28 +182,16 @@ static void tell_losses(const struct profile *profile)
         ctr_say("CPU %s came online, and ran unsampled for a time", profile->missed_cpus);
 }
 
-/* With no memory for one of its hash tables, libdw aborts or follows a null pointer. */
-static void explain_crash(int signal)
-{
-    if (errno == ENOMEM)
-        ctr_out_of_memory();
-    raise(signal);
-}
-
-/* Last, as a large program's debug information takes time and memory that samples would pay for. */
+/* Debug information may take the last of the memory, so every sample is written out first. */
 static void find_lines(struct measurement *self)
 {
     struct ctr_session *session = self->session;
     struct profile *profile = &self->collector.profile;
-    const struct sigaction once = {.sa_handler = explain_crash, .sa_flags = SA_RESETHAND};
 
     records_write(&self->writer, profile, false, session->report);
     profile_restart_counts(profile);
     /* The output keeps a failure until it is closed. */
     ctr_report_flush(session->report, &(struct ctr_error){0});
-    sigaction(SIGABRT, &once, NULL);
-    sigaction(SIGSEGV, &once, NULL);
-    errno = 0;
     collector_find_lines(&self->collector,
                          session->options.destination.recording ? NULL : request.annotated);
 }

@@ -95,6 +95,9 @@ static bool list_recording(struct ctr_session *session)
 
     bool is_open =
         reader &&
+        (strcmp(session->run.tool, "cputop") == 0 ||
+         ctr_fail(&session->error, EINVAL, "%s was recorded by %.50s, which saves no symbols",
+                  session->options.input, session->run.tool)) &&
         ctr_reader_read(reader, &(struct ctr_visitor){.context = &records, .record = records_read},
                         &ending, &session->error) &&
         ctr_listing_open(&listing, session);

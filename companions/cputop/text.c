@@ -99,6 +99,7 @@ static void step_aside(struct ctr_sink *sink)
 
 const struct ctr_format text_format = {
     .name = "text",
+    .check = gather_check,
     .begin = begin,
     .record = gather_record,
     .redraw = redraw,

@@ -4,6 +4,7 @@
 #include "base/parse.h"
 #include "cli/session.h"
 #include "commands.h"
+#include "profile/formats.h"
 
 #include <unistd.h>
 
@@ -98,7 +99,8 @@ static const struct ctr_option stack_options[] = {
 
 static const struct ctr_option common_options[] = {
     {0, "format", "FORMAT", "%s; JSON is one object to a line", CTR_STORE(format),
-     .choices = "text, json", .refusal = "unknown format '%.50s'; give text or json"},
+     .choices = "text, json, folded, html",
+     .refusal = "unknown format '%.50s'; give text or json, or for stack folded or html"},
     CTR_SHARED(0, output, .help = "write the report there"),
     CTR_SHARED('h', help),
     CTR_SHARED(0, version),
@@ -211,7 +213,10 @@ bool options_parse(struct options *options, struct ctr_session *session)
     options->name = shared->subcommand->name;
     options->command = shared->subcommand->data;
     options->output = shared->destination.path;
-    options->is_json = strcmp(format, "json") == 0;
+    options->is_json = strcmp(format, "text") != 0;
+    options->drawing = strcmp(format, folded_format.name) == 0  ? &folded_format
+                       : strcmp(format, flame_format.name) == 0 ? &flame_format
+                                                                : NULL;
     for (; next < session->argc; next++)
         CTR_APPEND(&session->pool, operands) = session->argv[next];
     return take_operands(options, &session->pool, operands, &session->error);

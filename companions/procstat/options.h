@@ -30,6 +30,7 @@ struct options {
     const char *name; /* of the command */
     const char *output;
     bool is_json;
+    const struct ctr_format *drawing; /* or NULL: the format that the JSON is turned into */
     CTR_LIST(struct operand) operands;
 
     struct {

@@ -11,42 +11,69 @@ enum {
     HEADING_BYTES = 70
 };
 
-static void add_run(struct report *report, int argc, char **argv)
+/* Arguments and environments hold secrets, so the file is private in every format. */
+static bool open_output(struct report *report, struct ctr_error *error)
 {
-    struct ctr_run run = {.tool = "procstat",
-                          .started = ctr_clock(CLOCK_REALTIME),
-                          .facts = json_pack("{ss ss so}", "version", CTR_RELEASE, "command",
-                                             report->options->name, "argv",
-                                             ctr_json_strings((const char **)argv, (size_t)argc))};
+    const struct options *options = report->options;
 
-    ctr_buffer_add_json_line(&report->output.text, ctr_header_write(&run));
-    json_decref(run.facts);
+    if (!options->drawing)
+        return ctr_output_open(&report->output, options->output, STDOUT_FILENO, CTR_OUTPUT_PRIVATE,
+                               ctr_say, error);
+    report->format = *options->drawing;
+    report->format.style = CTR_OUTPUT_PRIVATE;
+    report->drawing =
+        ctr_report_open(&report->run,
+                        &(struct ctr_destination){&report->format, options->output, STDOUT_FILENO,
+                                                  .note = ctr_say, .note_fd = -1},
+                        error);
+    return report->drawing;
 }
 
 bool report_open(struct report *report, const struct options *options, int argc, char **argv,
                  struct ctr_error *error)
 {
-    *report = (struct report){.options = options};
-    /* Arguments and environments hold secrets. */
-    if (!ctr_output_open(&report->output, options->output, STDOUT_FILENO, CTR_OUTPUT_PRIVATE,
-                         ctr_say, error))
-        return false;
-    ctr_output_hold(&report->output, true); /* until there is a process to report */
+    *report = (struct report){options, .run = {"procstat", .started = ctr_clock(CLOCK_REALTIME)}};
     if (options->is_json)
-        add_run(report, argc, argv);
+        report->run.facts =
+            json_pack("{ss ss so}", "version", CTR_RELEASE, "command", options->name, "argv",
+                      ctr_json_strings((const char **)argv, (size_t)argc));
+    if (!open_output(report, error)) {
+        json_decref(report->run.facts);
+        return false;
+    }
+    ctr_output_hold(&report->output, true);
+    if (options->is_json && !report->drawing)
+        ctr_buffer_add_json_line(&report->output.text, ctr_header_write(&report->run));
     return true;
+}
+
+void report_start(struct report *report)
+{
+    if (report->drawing)
+        ctr_report_start(report->drawing);
+    else
+        ctr_output_hold(&report->output, false);
 }
 
 bool report_flush(struct report *report)
 {
-    return ctr_output_flush(&report->output, &(struct ctr_error){0});
+    if (!report->drawing)
+        return ctr_output_flush(&report->output, &(struct ctr_error){0});
+    for (char *rest = ctr_buffer_text(&report->output.text); *rest;)
+        ctr_report_record(report->drawing, json_loads(strsep(&rest, "\n"), 0, NULL));
+    ctr_buffer_free(&report->output.text);
+    return true;
 }
 
 bool report_close(struct report *report, int status, struct ctr_error *error)
 {
-    if (report->options->is_json)
+    if (report->options->is_json && !report->drawing)
         ctr_buffer_add_json_line(&report->output.text, ctr_end_record(status));
-    return ctr_output_close(&report->output, error);
+
+    bool is_closed = report->drawing ? ctr_report_close(report->drawing, status, error)
+                                     : ctr_output_close(&report->output, error);
+    json_decref(report->run.facts);
+    return is_closed;
 }
 
 static void add_arguments(struct ctr_buffer *out, const ctr_names *arguments, bool is_whole)

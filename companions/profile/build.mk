@@ -3,3 +3,7 @@ $(BUILD)/obj/profile_files.c: libcounters/embed $(sort $(wildcard companions/pro
 	$< profile_files $(filter-out $<,$^) >$@
 
 $(BUILD)/obj/profile.a: $(BUILD)/obj/profile_files.o
+
+$(BUILD)/tests/profile_test: $(BUILD)/obj/tests/unit/profile_test.o $(BUILD)/obj/profile.a $(ARCHIVE)
+	@mkdir -p $(@D)
+	$(LINK) $^ $(LIBRARIES) -lcmocka -o $@

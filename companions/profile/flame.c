@@ -80,6 +80,7 @@ const struct ctr_format flame_format = {
     .name = "html",
     .shows_facts = true,
     .keeps_quiet = true,
+    .check = gather_check,
     .begin = begin,
     .record = gather_record,
     .end = end,

@@ -46,6 +46,7 @@ static void end(struct ctr_sink *sink, int status)
 const struct ctr_format folded_format = {
     .name = "folded",
     .keeps_quiet = true,
+    .check = gather_check,
     .begin = begin,
     .record = gather_record,
     .end = end,

@@ -1,8 +1,18 @@
 #include "profile/gather.h"
 
+#include "report/json_text.h"
+
 enum {
     SPILL_SIZE = 64 << 10
 };
+
+bool gather_check(const struct ctr_run *run, struct ctr_error *error)
+{
+    const char *command = ctr_json_text(run->facts, "command", "stack");
+
+    return strcmp(command, "stack") == 0 ||
+           ctr_misuse(error, "procstat %.50s takes no stacks; use procstat stack", command);
+}
 
 void gather_begin(struct ctr_sink *sink, unsigned detail)
 {

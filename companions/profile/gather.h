@@ -4,6 +4,8 @@
 #include "profile/record_reader.h"
 #include "report/format.h"
 
+/* Refuses a run that can have no stacks. */
+bool gather_check(const struct ctr_run *run, struct ctr_error *error);
 void gather_begin(struct ctr_sink *sink, unsigned detail);
 void gather_record(struct ctr_sink *sink, json_t *record);
 struct profile *gathered(const struct ctr_sink *sink);

@@ -37,6 +37,21 @@ load ../lib/callstat
     called 'rows("stack")[0] | .name == "getppid" and .samples == 100 and .frames[0] == "_start" and .frames[-1] == "syscall"'
 }
 
+@test "stacks are folded and drawn, live as in a replay" {
+    callstat -u a.out:leaf --stacks 3 --format folded -o folded --record run callmaker split 100
+    [[ $(<folded) == $'leaf;split;left;leaf 200\nleaf;split;right;leaf 100' ]]
+    callstat --replay run --format folded | diff - folded
+    cputop --replay run --format folded | diff - folded
+    callstat -u a.out:leaf --stacks 3 --format html -o page callmaker split 100
+    grep -q '"summary":"300 calls in .*"unit":"calls"' page
+    callstat -u a.out:leaf --stacks 3 --table-size 1 --format folded -o folded callmaker split 100
+    [[ $(<folded) == $'leaf;split;left;leaf 200\n[no stack] 100' ]]
+    run -2 callstat --format folded true
+    [[ $output == *'add --stacks'* ]]
+    run -2 callstat --stacks 3 -T 1 --format html true
+    [[ $output == *'leave out -T'* ]]
+}
+
 @test "--trace nests functions" {
     run -0 callstat --trace -u a.out:left,leaf callmaker split 1
     [[ ${lines[0]} == '-> left(0x64, '* && ${lines[1]} == '  -> leaf(0x64, '* ]]

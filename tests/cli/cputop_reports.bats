@@ -144,3 +144,30 @@ END
     run -0 cputop --replay run --annotate f
     [[ $output == '# 30 samples of cpu-clock:u in 2.00 s, 7 lost'*'only saved when a run ends'*'cut off'*'at 2.000 s)' ]]
 }
+
+@test "callstat 0.1.0's stacks are read as calls" {
+    local calls=$PROJECT/tests/fixtures/recordings/callstat/schema-1.jsonl total
+    total=$(jq 'select(.type == "summary").calls' "$calls")
+    cputop --replay "$calls" -g >report
+    [[ $(head -n 1 report) == "# $total calls in "*' s' && $(sed -n 2p report) == *'total    calls  object'* ]]
+    cputop --replay "$calls" --format folded >folded
+    grep -qx 'leaf;split;left;leaf 4' folded
+    [[ $(awk '{ sum += $NF } END { print sum }' folded) == "$total" ]]
+    cputop --replay "$calls" --format html | grep -q '"unit":"calls"'
+    run -1 cputop --replay "$calls" --annotate leaf
+    [[ $output == *'these are calls'* ]]
+    run -1 cputop --symbols "$calls"
+    [[ $output == *'callstat, which saves no symbols' ]]
+}
+
+@test "procstat 0.1.0's stacks are read as threads" {
+    local threads=$PROJECT/tests/fixtures/recordings/procstat/schema-1.jsonl
+    cputop --replay "$threads" >report
+    [[ $(head -n 1 report) == '# 4 threads' && $(sed -n 2p report) == *'total  threads  object'* ]]
+    [[ $(sed -n 3p report) == *' libc.so.6 '* ]]
+    cputop --replay "$threads" --format folded | grep -q ';sleeper;outer;inner;rest;.* 3$'
+    cputop --replay "$threads" --format html | grep -q '"unit":"threads"'
+    sed '1s/"command":"stack"/"command":"map"/' "$threads" >map
+    run -2 cputop --replay map
+    [[ $output == *'use procstat stack'* ]]
+}

@@ -81,6 +81,20 @@ switches() {
         (.file | endswith("stuck.c")) and .line > 0'
 }
 
+@test "stack: folded and drawn, grouped or not, as cputop replays it" {
+    stuck_in sleepers 40
+    settles_to 'stack --group' 'rows("stack") | map(.samples) == [40, 1]'
+    procstat stack --format folded "$target" | sort >folded
+    [[ $(grep -c ';sleeper;outer;inner;rest;.* 40$' folded) == 1 && $(wc -l <folded) == 2 ]]
+    procstat stack --group --format folded "$target" | sort | diff - folded
+    cputop --replay out --format folded | sort | diff - folded
+    procstat stack --format html --output page "$target"
+    grep -q '"summary":"41 threads",.*"unit":"threads"' page
+    [[ $(stat -c %a page) == 600 ]]
+    run -2 procstat map --format folded "$target"
+    [[ $output == *'use procstat stack'* ]]
+}
+
 @test "stack: a running thread, a frame pointer and a signal handler" {
     stuck_in busy
     settles_to stack '(thread("spinner") | .state == "running" and .call == null and .frames[-1] == "spin") and

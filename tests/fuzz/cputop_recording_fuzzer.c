@@ -15,9 +15,10 @@ static bool list_sampled(struct ctr_session *session)
 static void run(bool (*action)(struct ctr_session *), const char *path,
                 const struct ctr_format *format)
 {
-    const struct ctr_tool tool = {.name = "cputop",
-                                  .format_options = &request,
-                                  .reads = (const char *const[]){"cputop", NULL}};
+    const struct ctr_tool tool = {
+        .name = "cputop",
+        .format_options = &request,
+        .reads = (const char *const[]){"cputop", "callstat", "procstat", NULL}};
     struct ctr_session session = {.tool = &tool,
                                   .options = {.input = path, .destination = {format, "/dev/null"}}};
 
