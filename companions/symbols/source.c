@@ -4,11 +4,14 @@
 #include <dwarf.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
 enum {
-    DEEPEST_SCOPE = 128
+    DEEPEST_SCOPE = 128,
+    HASH_ROOM = 1 << 20,    /* for one unit's abbreviations: enough for over 10,000 */
+    HASH_ROOM_PER_UNIT = 64 /* for the table of type units to double */
 };
 
 /* One range of a compilation unit. libdw's own index needs .debug_aranges, which clang omits. */
@@ -24,18 +27,36 @@ struct functions {
 
 typedef CTR_LIST(struct sym_source) source_list;
 
+/*
+ * libdw calls its out-of-memory handler for most allocations, but not for its hash tables: there it
+ * aborts, or follows a null pointer. So each call that can grow one first checks that there is
+ * room.
+ */
+static void check_room(size_t units)
+{
+    void *volatile room = malloc(HASH_ROOM + units * HASH_ROOM_PER_UNIT);
+
+    if (!room)
+        ctr_out_of_memory();
+    free(room);
+}
+
 static void index_units(struct sym_object *object, Dwarf *dwarf)
 {
     Dwarf_Addr base, start, end;
     Dwarf_Die die;
+    size_t count = 0;
 
     object->has_units = true;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
+    check_room(0);
+    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
         for (ptrdiff_t at = 0; (at = dwarf_ranges(&die, at, &base, &start, &end)) > 0;)
             /* Code that the linker dropped is left at address 0. */
             if (start && start < end)
                 CTR_APPEND(&object->cache->pool, object->units) =
                     (struct sym_unit){start, end, die};
+        check_room(++count);
+    }
     sym_sort_by_start(object->units.items, object->units.count, sizeof(struct sym_unit));
 }
 
@@ -153,6 +174,7 @@ static source_list *read_inlines(struct sym_object *object, uint64_t address)
 
     if (!unit || !sym_object_line(object, address, &source))
         return sources;
+    check_room(0);
     find_functions(unit, address, &found, 0);
     if (!found.count)
         CTR_APPEND(&cache->pool, *sources) = source;
