@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The option tables, as --help, completion and the man pages show them.
 
-load common
+load ../lib/common
 
 PROGRAMS=(cpustat cputrack busstat trapstat cputop callstat 'procstat '{map,args,files,stack})
 
