@@ -6,20 +6,20 @@
 #include <stdint.h>
 #include <sys/wait.h>
 
-/* What the child had used when it began the exec. That is ours, not the command's. */
+/* The child's resource use up to its exec. It is subtracted from the command's. */
 struct ctr_prelude {
     int64_t time;
     struct rusage usage;
-    int64_t wait, read_bytes; /* on run queues; in finding that out */
+    int64_t wait, read_bytes; /* run-queue time; bytes read from /proc to learn it */
 };
 
 struct ctr_command {
     char **argv;
     pid_t pid;
     int channel;
-    bool tells_wait; /* set before the release, for the prelude to have it */
+    bool tells_wait; /* the child reports its run-queue time; set before the release */
     bool is_released, has_execed, has_ended;
-    bool has_tried_exec;           /* no signal ended it before that */
+    bool has_tried_exec;           /* it was not killed before its exec */
     int64_t released_at, ended_at; /* on the monotonic clock */
 
     /* Once it has ended. */
@@ -27,13 +27,13 @@ struct ctr_command {
     int signal;     /* that killed it, or 0 */
     int exec_error; /* an errno value if it never started */
     struct rusage usage;
-    struct ctr_prelude before_exec; /* known from the exec on */
+    struct ctr_prelude before_exec; /* valid once has_execed is set */
 };
 
 bool ctr_command_fork(struct ctr_command *command, char **argv, const struct ctr_signals *signals,
                       struct ctr_error *error);
 void ctr_command_release(struct ctr_command *command);
-/* Reads what the child has said so far. */
+/* Reads the child's messages from the channel, without blocking. */
 void ctr_command_listen(struct ctr_command *command);
 /* Whether it has ended. It stays a zombie, whose /proc files can still be read. */
 bool ctr_command_is_zombie(const struct ctr_command *command);

@@ -24,7 +24,7 @@ static bool rests(const struct ctr_session *session)
            session->options.period / (int64_t)session->run.sets.count > session->options.interval;
 }
 
-/* With rests, each cycle has a slot for every set and one more that ends the rest. */
+/* With a period, each cycle has a slot for every set, and one more that ends the idle time. */
 static uint64_t slots_per_cycle(const struct ctr_session *session)
 {
     return session->run.rotates && session->options.period

@@ -27,7 +27,7 @@ struct ctr_station {
 };
 
 bool ctr_station_open(struct ctr_session *session, struct ctr_station *station);
-/* Reads its counters, unless they take turns. It may be repeated. */
+/* Reads its counters, unless sets rotate. A second call replaces the reading. */
 void ctr_station_read(const struct ctr_session *session, struct ctr_station *station);
 /* Fills the row from one turn's counters, which ends that turn. */
 void ctr_station_fill(struct ctr_session *session, struct ctr_station *station, size_t index,

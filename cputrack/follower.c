@@ -50,7 +50,7 @@ static struct ctr_process *process_of(struct ctr_follower *follower, pid_t tid)
     return NULL;
 }
 
-/* A new task's first stop and its parent's word of it come in either order. */
+/* A new task's first stop and its parent's clone event come in either order. */
 static struct ctr_task *meet(struct ctr_follower *follower, pid_t tid, int64_t now)
 {
     struct ctr_task *task = ctr_tasks_find(&follower->tasks, tid);
@@ -65,7 +65,7 @@ static struct ctr_task *meet(struct ctr_follower *follower, pid_t tid, int64_t n
 static void start_task(struct ctr_follower *follower, struct ctr_task *task, int64_t now)
 {
     task->taken.figures[CTR_SWITCHES] = 1; /* its first stop */
-    /* Unless its creator's counters saw its way here, none did. */
+    /* No counter saw its run time up to this stop, unless it inherited its creator's. */
     if (follower->tasks.clock_fd > 0 && !task->first_stop.tid)
         follower->tasks.counted +=
             ctr_run_time_of(follower->job->session->machine, task->process->pid, task->tid, 0);
@@ -210,7 +210,7 @@ static void on_end(struct ctr_follower *follower, const struct ctr_trace_event *
     follower->has_ended |= event->tid == job->pid || (!job->argv && !follower->tasks.count);
 }
 
-/* False if the task, or with 0 every task, has nothing to tell. */
+/* False if there is no ptrace event from the task, or with 0 from any. */
 static bool serve(struct ctr_follower *follower, pid_t tid)
 {
     struct ctr_job *job = follower->job;
@@ -276,7 +276,7 @@ static void stop_with_command(struct ctr_follower *follower)
     sigprocmask(SIG_BLOCK, &signals, NULL);
 }
 
-/* Finds a burst in linear time. If there was none, the cost is not soon paid again. */
+/* Polls each task once, in linear time. A sweep that finds no burst of events puts off the next. */
 static void serve_each(struct ctr_follower *follower)
 {
     struct ctr_pool scratch = {0};
@@ -328,7 +328,7 @@ static void sweep(struct ctr_follower *follower)
     follower->attend_at = follower->sweep_at = ctr_now();
 }
 
-/* Events come in runs, and a task that stops waits longer for us to wake than we spend looking. */
+/* Events come in bursts, and a short spin costs a stopped task less than our wake-up would. */
 static void linger(struct ctr_follower *follower)
 {
     int64_t now = ctr_now(), last_event = now, latest = now + CTR_MILLISECOND;
@@ -358,7 +358,7 @@ bool ctr_follower_attend(void *self, pid_t child, bool *has_ended)
         ctr_follower_release_held(follower, ctr_now() - LONGEST_HOLD);
     if (follower->held.count && !follower->attend_at)
         follower->attend_at = ctr_now() + LONGEST_HOLD;
-    /* Once counting is over, tasks are let go as they stop, and we see no more of it. */
+    /* Once counting is over, each task is detached at its next stop. */
     if ((follower->has_stopped || follower->is_finished) && follower->job->argv)
         stop_with_command(follower);
     *has_ended = follower->has_ended;

@@ -15,7 +15,7 @@ struct seizure {
     struct ctr_process *process;
 };
 
-/* The threads that ours start are ours from birth. */
+/* Threads that a seized thread starts are traced from their start. */
 static bool seize_thread(struct ctr_attach *attach, struct ctr_attached_thread *thread)
 {
     struct seizure *seizure = attach->context;

@@ -7,7 +7,7 @@
 
 struct ctr_process {
     pid_t pid, parent;
-    long order, parent_order; /* of birth; ids can be used again */
+    long order, parent_order; /* in order of creation, since ids can be reused */
     size_t threads;
     int64_t born_at;
     struct ctr_usage earlier;  /* from before counting began */

@@ -74,7 +74,7 @@ static bool is_running(const struct ctr_tasks *tasks, const struct ctr_task *tas
     return ctr_state_of(tasks->job->session->machine, task->tid) == 'R';
 }
 
-/* Nothing says whose counters they have inherited, so all in the process are renewed. */
+/* Their creators are unknown, so every thread of the process gets new counters. */
 static void hand_over(struct search *search, const struct ctr_process *process)
 {
     struct ctr_tasks *tasks = search->tasks;

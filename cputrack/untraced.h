@@ -14,7 +14,7 @@ void ctr_untraced_adopt(struct ctr_tasks *tasks, struct ctr_task *task, int64_t 
 /* The same at its clone of this task, and at its end, with no search where none is called for. */
 void ctr_untraced_cloned(struct ctr_tasks *tasks, struct ctr_task *task, pid_t child, int64_t now);
 void ctr_untraced_ended(struct ctr_tasks *tasks, struct ctr_task *task, int64_t now);
-/* Finishes the adopted tasks that have ended, of which nothing tells us. */
+/* Finishes the adopted tasks that have exited. They are not traced, so no event reports that. */
 void ctr_untraced_retire(struct ctr_tasks *tasks, int64_t now);
 
 /* Where counts come from /proc, nothing is inherited. Call it after each thread's first reading. */

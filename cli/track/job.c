@@ -179,7 +179,8 @@ static json_t *usage_record(const struct ctr_job *job)
     json_t *record =
         json_pack("{ss si si}", "type", "usage", "pid", job->pid, "status", command->status);
 
-    /* The peak lasts across an exec, so one that the command never passed is ours. */
+    /* ru_maxrss survives an exec, so a peak from before it is only an upper bound for the command.
+     */
     if (usage->ru_maxrss <= ours->ru_maxrss)
         json_object_set_new(record, "peak_memory_is_bound", json_true());
     json_object_set_new(record, "peak_memory_bytes", json_integer(usage->ru_maxrss * 1024));

@@ -1,4 +1,4 @@
-/* One run of a program under the counters, and what its two ways of counting share. */
+/* One run of a program under the counters, counted as a whole or thread by thread. */
 #pragma once
 
 #include "cli/loop.h"

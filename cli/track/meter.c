@@ -225,7 +225,7 @@ void ctr_meter_restart(const struct ctr_job *job, struct ctr_meter *meter, int64
     CTR_EACH_SET (set, job) {
         if (!meter->counters[set])
             continue;
-        /* Off and on again would leave them off for good in a child that is being forked. */
+        /* Active sets stay enabled: a child forked while they were disabled would keep them so. */
         if (!ctr_job_counts_now(job, set))
             ctr_counters_enable(meter->counters[set], false);
         if (ctr_counters_read(meter->counters[set]))

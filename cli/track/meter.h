@@ -47,8 +47,8 @@ void ctr_meter_restart(const struct ctr_job *job, struct ctr_meter *meter, int64
 
 /* Reads the sets whose turn it is. */
 void ctr_meter_read(const struct ctr_job *job, struct ctr_meter *meter);
-/* Puts what they gained from the last take to the last read into delta. usage is that gain too, or
- * NULL. */
+/* Fills delta with the counts from the last take to the last read. usage covers the same time, or
+ * is NULL. */
 void ctr_meter_take(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_usage *usage,
                     int64_t now, struct ctr_tally *delta);
 /* Adds its totals, as of the last take, to the sum. Returns how long its tasks ran while counted.

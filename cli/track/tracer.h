@@ -27,8 +27,8 @@ struct ctr_trace_event {
 bool ctr_trace_seize(pid_t tid);
 /* Makes it pause. */
 void ctr_trace_interrupt(pid_t tid);
-/* Whether we trace it, or with 0 any task, and have not collected it. A short life can be over
- * before its parent's word of it. */
+/* Whether we trace it, or with 0 any task, and have not collected it. A task can exit before its
+ * parent's clone event is reported. */
 bool ctr_trace_is_ours(pid_t tid);
 /* The next event of one task, or with 0 of any. False if there is none just now. */
 bool ctr_trace_next(pid_t tid, struct ctr_trace_event *event);

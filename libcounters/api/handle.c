@@ -82,8 +82,8 @@ void counters_close(struct counters *counters)
     ctr_restore_cancellation(cancellation);
 }
 
-/* A later thread may get the same handle, but then the counters are off the PMU and their pages say
- * so. */
+/* A later thread may reuse the pthread_t, but the pages then show that the counters are off the
+ * PMU. */
 static bool is_owner(const struct counters *counters)
 {
     return pthread_equal(counters->owner, pthread_self()) &&
@@ -206,7 +206,8 @@ static void add_perf(struct counters *counters, struct ctr_count *sums)
     }
 }
 
-/* Counters that always run are read instead, and only a stop keeps what they had. */
+/* A process's counters are never disabled: a start or a stop reads them, and a stop keeps the gain.
+ */
 static void switch_perf(struct counters *counters, bool on)
 {
     if (!is_switched(counters))

@@ -195,7 +195,8 @@ int counters_region_begin(struct counters_regions *regions, const char *name,
     region->begun_at = ctr_now();
     if (regions->setup.needs_usage)
         region->usage = ctr_usage_of_self();
-    /* The counters come last here and first at the end, so that they see least of us. */
+    /* Counters are read last at a begin and first at an end, to count as little of the library as
+     * possible. */
     ctr_counters_read_own(thread->counters, thread->pages, &thread->witness);
     memcpy(region->readings, thread->counters->latest,
            regions->plan->parts.count * sizeof *region->readings);

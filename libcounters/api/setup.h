@@ -1,4 +1,4 @@
-/* What the public functions share: their options made into a set, and their way in and out. */
+/* What the public functions share: building a set from their options, the lock and errors. */
 #pragma once
 
 #include "count/own.h"
@@ -34,5 +34,6 @@ int ctr_api_run(ctr_api_work *work, void *context, struct counters_error *error)
 /* Returns the negative code. */
 CTR_PRINTF(3, 4) int ctr_api_fail(struct counters_error *error, int code, const char *format, ...);
 
-/* Rises in the child at each fork, which inherits neither the counters' pages nor their thread. */
+/* Incremented in the child at each fork. A child has neither the counters' pages nor their thread.
+ */
 extern _Atomic unsigned ctr_api_forks;

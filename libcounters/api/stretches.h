@@ -1,4 +1,5 @@
-/* When a thread was in a region, in fixed room; and from that, how long any thread was. */
+/* The intervals that a thread spent in a region, in bounded memory, and their union over threads.
+ */
 #pragma once
 
 #include "base/pool.h"

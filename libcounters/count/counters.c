@@ -284,7 +284,7 @@ bool ctr_counters_have_run(const struct ctr_counters *counters)
 {
     struct ctr_group_reading reading;
 
-    /* It cannot be read while a child has half a copy, and then its thread has run too. */
+    /* A read fails while a fork is copying the group, which also shows that the thread has run. */
     return read(counters->groups.items->fds[0], &reading, sizeof reading) <= 0 ||
            reading.enabled > 0;
 }

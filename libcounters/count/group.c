@@ -139,7 +139,7 @@ static bool read_members(struct ctr_counters *counters, const struct ctr_open_gr
     if (!read_whole(fd, &reading) || reading.count < expected)
         return false;
 
-    /* A split fails to part them if a forked child still holds the leader's descriptor. */
+    /* Closing the leader does not split the group while a forked child holds its descriptor. */
     const uint64_t *value = reading.values + (reading.count > expected ? first : 0);
     for (size_t i = first; i < end; i++, value++) {
         int part = group->members.items[i].part;

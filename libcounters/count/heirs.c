@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 enum {
-    /* A ring is never emptied. Once it is full, later threads stay unknown, which is safe. */
+    /* The rings are never released. Once one is full, later threads stay unknown, which is safe. */
     RING_PAGES = 32
 };
 
@@ -43,7 +43,8 @@ bool ctr_has_only_threads(pid_t pid, ctr_pids tids)
     return existing >= count;
 }
 
-/* An inherited event has a ring only if it is bound to a CPU. A failure only leaves births unseen.
+/* An inherited event has a ring only if it is bound to a CPU. After a failure, new threads just
+ * stay unknown.
  */
 static void watch_cpu(struct births *births, int cpu, ctr_pids creators)
 {

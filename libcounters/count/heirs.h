@@ -8,7 +8,8 @@ bool ctr_has_only_threads(pid_t pid, ctr_pids tids);
 
 /*
  * The same for those threads and all that the creators among them start from now on, directly or
- * not. It tries for so long. No creator may be in a clone that began before its counters.
+ * not. It tries until the timeout. No creator may be in a clone that began before its events were
+ * opened.
  */
 bool ctr_comes_to_have_only_heirs(struct ctr_machine *machine, pid_t pid, ctr_pids tids,
                                   ctr_pids creators, int64_t patience);

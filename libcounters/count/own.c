@@ -83,7 +83,7 @@ static bool is_any_on_pmu(const struct ctr_counters *counters, const ctr_page *p
     return false;
 }
 
-/* From a group whose pages do not serve, to the last. */
+/* Reads this group and the later ones, once a page cannot give a count. */
 static bool read_rest(struct ctr_counters *counters, struct ctr_open_group *first,
                       const ctr_page *pages, struct ctr_witness *witness)
 {

@@ -69,7 +69,7 @@ static bool has_heir(pid_t tid, int leader, int64_t patience)
     uint64_t values[3];
     bool is_torn;
 
-    /* A thread that has ended meanwhile may have left one, and cannot be asked. */
+    /* A thread that has exited meanwhile may have left such a child, so assume that it has. */
     if (member < 0)
         return errno == EINVAL || ctr_says_thread_ended(&(struct ctr_error){.code = errno});
     while ((is_torn = read(leader, values, sizeof values) < 0 && errno == ECHILD) &&
@@ -122,7 +122,8 @@ static void reschedule(struct ctr_counters **counters, size_t count)
 
 /*
  * A child forked meanwhile gets only some of the counters, and part of a group makes that group
- * unreadable. The kernel tells of that alone, so a witness group is opened round all the others.
+ * unreadable. The kernel reports only the latter, so a witness group's leader is opened before all
+ * the counters and its member after them.
  */
 static struct ctr_counters **open_between_forks(struct ctr_attach *attach, pid_t tid)
 {

@@ -9,7 +9,7 @@
 #define LONGEST_TURN (10 * CTR_MILLISECOND)
 
 enum {
-    RIVAL_GROUPS = 8 /* other programs', that a group may fairly have to wait for */
+    RIVAL_GROUPS = 8 /* other programs' groups, which may each take a turn before ours */
 };
 
 static const struct ctr_reading *times_of(const struct ctr_counters *counters,

@@ -36,7 +36,7 @@ struct rusage ctr_usage_of_zombie(pid_t pid);
 bool ctr_usage_of_tree(struct ctr_machine *machine, pid_t pid, struct ctr_usage *usage);
 
 void ctr_usage_add(struct ctr_usage *sum, const struct ctr_usage *usage);
-/* What came since `taken`, which then moves up to now. Figures never go back. */
+/* The growth since `taken`, which is then set to now. No figure ever decreases. */
 struct ctr_usage ctr_usage_take(struct ctr_usage *taken, const struct ctr_usage *now);
 /* For an event whose source is rusage. */
 struct ctr_count ctr_usage_count(const struct ctr_usage *usage, const struct ctr_event *event);

@@ -10,7 +10,8 @@
 #include <sys/types.h>
 
 struct ctr_witness {
-    /* The lock of the page of an event that we never enable: it moves once that has run. */
+    /* The seqlock in the page of an event that we never enable. It changes if the event is ever
+     * scheduled. */
     const volatile uint32_t *wire;
     uint32_t at_rest;
     _Atomic bool has_seen;
@@ -18,7 +19,8 @@ struct ctr_witness {
     pid_t tid;   /* 0 if it is not open */
     int on, off; /* descriptors; off is -1 if its page is mapped */
     void *page;
-    int64_t lag, counter_lag; /* of on's and a counter's enabled time behind the clock, last time */
+    int64_t lag,
+        counter_lag; /* clock minus enabled time at the last check: of `on`, and of a counter */
 };
 
 extern const char ctr_switched_reason[];
