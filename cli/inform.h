@@ -26,3 +26,5 @@ void ctr_list_opens(struct ctr_listing *listing, const struct ctr_set *set, int 
                     const struct ctr_subject *subject);
 bool ctr_list_events(struct ctr_session *session);
 bool ctr_doctor(struct ctr_session *session);
+/* What Solaris's -h prints after the usage. */
+bool ctr_add_event_help(struct ctr_session *session, struct ctr_buffer *text);

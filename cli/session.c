@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/facts.h"
-#include "cli/list.h"
+#include "cli/inform.h"
 #include "cli/replay.h"
 
 #include <fcntl.h>
