@@ -18,8 +18,6 @@ bool ctr_measure_bus(struct ctr_session *session, const ctr_bus_orders *orders);
 bool ctr_list_bus(struct ctr_session *session, const char *device);
 /* --list: every device's events. */
 bool ctr_list_bus_events(struct ctr_session *session);
-/* The devices, or after "DEVICE," its events. */
-void ctr_complete_bus(struct ctr_session *session, const char *typed, ctr_names *choices);
 
 /* The devices, once each is sure that the orders name at least one. orders may be NULL. */
 bool ctr_bus_devices(struct ctr_session *session, const ctr_bus_orders *orders,

@@ -128,20 +128,3 @@ bool ctr_list_bus_events(struct ctr_session *session)
     }
     return ctr_listing_close(&listing) && is_whole;
 }
-
-void ctr_complete_bus(struct ctr_session *session, const char *typed, ctr_names *choices)
-{
-    const char *name = ctr_pool_copy_n(&session->pool, typed, strcspn(typed, ","));
-    ctr_known_names events = {0};
-    ctr_devices devices;
-
-    if (!ctr_bus_devices(session, NULL, &devices))
-        return;
-    CTR_EACH (device, devices)
-        if (!strchr(typed, ','))
-            CTR_APPEND(&session->pool, *choices) = device->name;
-        else if (!events.count && ctr_bus_names(&devices, name, device))
-            names_of(session, device, &events);
-    CTR_EACH (event, events)
-        CTR_APPEND(&session->pool, *choices) = event->name;
-}

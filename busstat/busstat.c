@@ -44,11 +44,11 @@ static const struct ctr_option option_table[] = {
     {'l', NULL, NULL, "list the devices", CTR_STORE(lists),
      .traits = CTR_LIVE_ONLY | CTR_EXCLUSIVE},
     {'e', NULL, "DEVICE", "list a device's events", CTR_STORE(listed_device), .sets = &lists,
-     .traits = CTR_LIVE_ONLY | CTR_EXCLUSIVE, .complete = ctr_complete_bus},
+     .traits = CTR_LIVE_ONLY | CTR_EXCLUSIVE, .listed = "device event"},
     {'w', NULL, "DEVICE,SPEC", "count these events; a counter named again takes turns",
-     .take = take_order, .traits = CTR_LIVE_ONLY | CTR_REPEATABLE, .complete = ctr_complete_bus},
+     .take = take_order, .traits = CTR_LIVE_ONLY | CTR_REPEATABLE, .listed = "device event"},
     {'r', NULL, "DEVICE", "count its default events; dram means every dramN", .take = take_device,
-     .traits = CTR_LIVE_ONLY | CTR_REPEATABLE, .complete = ctr_complete_bus},
+     .traits = CTR_LIVE_ONLY | CTR_REPEATABLE, .listed = "device event"},
     {'a', NULL, NULL, "sums since the start", CTR_STORE_OPTION(display.accumulates)},
     CTR_SHARED('n', no_header),
     CTR_SHARED('h', help),
@@ -66,6 +66,16 @@ static bool measure(struct ctr_session *session)
     return lists ? ctr_list_bus(session, listed_device) : ctr_measure_bus(session, &orders);
 }
 
+/* Completion offers the devices, and after "DEVICE," its events. */
+static bool list(struct ctr_session *session)
+{
+    char *typed = ctr_pool_copy(&session->pool, session->argv[session->argc - 1]);
+
+    if (session->options.action != CTR_COMPLETE)
+        return ctr_list_bus_events(session);
+    return ctr_list_bus(session, strchr(typed, ',') ? strsep(&typed, ",") : NULL);
+}
+
 int main(int argc, char **argv)
 {
     const struct ctr_tool tool = {
@@ -75,7 +85,7 @@ int main(int argc, char **argv)
         .takes_interval = true,
         .default_interval = CTR_SECOND,
         .measure = measure,
-        .list = ctr_list_bus_events,
+        .list = list,
     };
 
     return ctr_main(&tool, argc, argv);

@@ -136,13 +136,10 @@ bool ctr_options_parse(struct ctr_session *session)
     options->interval = tool->default_interval;
     if (!ctr_take_options(session, &next, &operands) || !check_replay(session))
         return false;
-    if (next < session->argc && tool->takes_command) {
+    if (next < session->argc) {
         if (!check_command(session, session->argv[next], option_before(session, next)))
             return false;
         options->command = session->argv + next;
-    } else {
-        for (; next < session->argc; next++)
-            CTR_APPEND(&session->pool, operands) = session->argv[next];
     }
     options->destination.fd = options->command ? STDERR_FILENO : STDOUT_FILENO;
     options->display.with_names |= options->destination.format->shows_names;

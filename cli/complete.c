@@ -1,68 +1,61 @@
 /*
  * `TOOL --complete WORD...` serves the scripts in packaging/completion. The last word is the one
- * being typed. The first line of the answer says what the shell should offer: "names", which follow
- * one to a line, or its own "files", "commands" or "processes". The shell does the matching.
+ * being typed. The answer is the names that can go there, one to a line, for the shell to match;
+ * or ":files", ":commands" or ":processes", which the shell finds itself.
  */
+#include "base/parse.h"
 #include "cli/session.h"
 
-#include <string.h>
-
-static ctr_names spellings_of(struct ctr_pool *pool, const struct ctr_option *option)
+static void add_values(struct ctr_session *session, const struct ctr_option *option,
+                       struct ctr_buffer *text)
 {
-    ctr_names names = {0};
+    char *rest = ctr_pool_copy(&session->pool, ctr_option_choices(session, option));
 
-    if (option->letter)
-        CTR_APPEND(pool, names) = ctr_pool_printf(pool, "-%c", option->letter);
-    if (option->name)
-        CTR_APPEND(pool, names) = ctr_pool_printf(pool, "--%s", option->name);
-    return names;
+    session->options.completed_types = option->listed;
+    if (!*rest && !option->listed)
+        ctr_buffer_add(text, strcmp(option->value, "PID") == 0 ? ":processes\n" : ":files\n");
+    while (rest && *rest)
+        ctr_buffer_printf(text, "%s\n", ctr_next_item(&rest));
 }
 
-/* Returns what the shell should offer if there are no names. */
-static const char *find_names(struct ctr_session *session, ctr_names *names)
+static bool is_spelled(const struct ctr_option *option, const char *word)
+{
+    return word[0] == '-' && (word[1] == '-' ? option->name && strcmp(word + 2, option->name) == 0
+                                             : word[1] && word[1] == option->letter && !word[2]);
+}
+
+void ctr_add_completions(struct ctr_session *session, struct ctr_buffer *text)
 {
     const struct ctr_tool *tool = session->tool;
-    struct ctr_pool *pool = &session->pool;
     const char *typed = session->argv[session->argc - 1],
                *before = session->argv[session->argc - 2];
-    const char *equals = strncmp(typed, "--", 2) == 0 ? strchr(typed, '=') : NULL;
+    bool is_option = *typed == '-' && !strchr(typed, '=');
 
-    if (equals) {
-        before = ctr_pool_copy_n(pool, typed, (size_t)(equals - typed));
-        typed = equals + 1;
-    }
+    if (*typed == '-')
+        before = ctr_pool_copy_n(&session->pool, typed, strcspn(typed, "="));
     for (int i = 2; i < session->argc - 1 && !session->options.subcommand; i++)
         session->options.subcommand = ctr_subcommand_named(session, session->argv[i]);
 
     const ctr_option_rows rows = ctr_option_rows_of(session);
     CTR_EACH (row, rows) {
         const struct ctr_option option = ctr_option_of(*row);
-        const ctr_names spellings = spellings_of(pool, &option);
 
-        if (*typed == '-') {
-            CTR_EACH (spelling, spellings)
-                CTR_APPEND(pool, *names) = *spelling;
-        } else if (option.value && ctr_names_have(&spellings, before)) {
-            *names = ctr_option_choices(session, &option, typed);
-            return strcmp(option.value, "PID") == 0 ? "processes" : "files";
+        if (is_option && option.letter)
+            ctr_buffer_printf(text, "-%c\n", option.letter);
+        if (is_option && option.name)
+            ctr_buffer_printf(text, "--%s\n", option.name);
+        if (!is_option && option.value && is_spelled(&option, before)) {
+            add_values(session, &option, text);
+            return;
         }
     }
+    if (is_option)
+        return;
     if (session->options.subcommand)
-        return "processes";
-    for (const struct ctr_subcommand *sub = tool->subcommands; sub && sub->name && *typed != '-';
-         sub++)
-        CTR_APPEND(pool, *names) = sub->name;
-    return tool->takes_command ? "commands" : "files";
-}
-
-void ctr_add_completions(struct ctr_session *session, struct ctr_buffer *text)
-{
-    ctr_names names = {0};
-    const char *otherwise = find_names(session, &names);
-
-    ctr_buffer_printf(text, "%s\n", names.count ? "names" : otherwise);
-    CTR_EACH (name, names) {
-        ctr_buffer_add_printable(text, *name);
-        ctr_buffer_add(text, "\n");
-    }
+        ctr_buffer_add(text, ":processes\n");
+    else if (!tool->subcommands)
+        ctr_buffer_add(text, tool->takes_command ? ":commands\n" : ":files\n");
+    else
+        for (const struct ctr_subcommand *sub = tool->subcommands; sub->name; sub++)
+            ctr_buffer_printf(text, "%s\n", sub->name);
 }

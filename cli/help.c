@@ -5,30 +5,29 @@
 #include <unistd.h>
 
 enum {
-    HELP_COLUMN = 24,
-    WIDTH = 80
+    HELP_MARGIN = 22,
+    WIDTH = 79
 };
 
-static const char *help_of(struct ctr_session *session, const struct ctr_option *option)
+static int column_of(const struct ctr_buffer *text)
 {
-    ctr_names choices = {0};
-    const char *list = "";
+    const char *newline = memrchr(text->data, '\n', text->length);
 
-    if (strstr(option->help, "%s"))
-        choices = ctr_option_choices(session, option, "");
-    for (size_t i = 0; i < choices.count; i++)
-        list = ctr_pool_printf(&session->pool, "%s%s%s", list,
-                               !i                      ? ""
-                               : i + 1 < choices.count ? ", "
-                                                       : " or ",
-                               choices.items[i]);
-    return ctr_pool_printf(&session->pool, option->help, list);
+    return (int)(text->data + text->length - (newline ? newline + 1 : text->data));
+}
+
+void ctr_add_wrapped(struct ctr_buffer *text, const char *word, int margin)
+{
+    if (column_of(text) > margin && column_of(text) + 1 + (int)strlen(word) > WIDTH)
+        ctr_buffer_printf(text, "\n%*s", margin, "");
+    ctr_buffer_add(text, " ");
+    ctr_buffer_add_printable(text, word);
 }
 
 static void add_option(struct ctr_session *session, const struct ctr_option *option,
                        struct ctr_buffer *text)
 {
-    size_t start = text->length;
+    char *help = ctr_pool_printf(&session->pool, option->help, ctr_option_choices(session, option));
 
     ctr_buffer_add(text, "  ");
     if (option->letter)
@@ -37,21 +36,11 @@ static void add_option(struct ctr_session *session, const struct ctr_option *opt
         ctr_buffer_printf(text, "--%s", option->name);
     if (option->value)
         ctr_buffer_printf(text, " %s", option->value);
-    ctr_buffer_add(text, " ");
-
-    for (const char *word = help_of(session, option); *word; word += strspn(word, " ")) {
-        size_t length = strcspn(word, " ");
-
-        if (text->length - start + 1 + length > WIDTH) {
-            ctr_buffer_add(text, "\n");
-            start = text->length;
-        }
-        do
-            ctr_buffer_add(text, " ");
-        while (text->length - start < HELP_COLUMN);
-        ctr_buffer_add_n(text, word, length);
-        word += length;
-    }
+    do
+        ctr_buffer_add(text, " ");
+    while (column_of(text) < HELP_MARGIN);
+    while (help)
+        ctr_add_wrapped(text, strsep(&help, " "), HELP_MARGIN);
     ctr_buffer_add(text, "\n");
 }
 

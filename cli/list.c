@@ -45,33 +45,19 @@ bool ctr_list_events(struct ctr_session *session)
     return ctr_listing_close(&listing);
 }
 
-static void add_wrapped(struct ctr_buffer *text, const char *word, size_t *column)
-{
-    enum {
-        MARGIN = 8,
-        WIDTH = 79
-    };
-
-    if (*column > MARGIN && *column + 1 + strlen(word) > WIDTH) {
-        ctr_buffer_printf(text, "\n%*s", MARGIN, "");
-        *column = MARGIN;
-    }
-    ctr_buffer_add(text, " ");
-    ctr_buffer_add_printable(text, word);
-    *column += 1 + strlen(word);
-}
+enum {
+    MARGIN = 8
+};
 
 static void add_event_list(struct ctr_buffer *text, const ctr_known_names *names, bool is_generic)
 {
-    size_t column = strlen("    event:");
-
     ctr_buffer_printf(text,
                       "\n%s Events:\n\n    event:", is_generic ? "Generic" : "Platform Specific");
     CTR_EACH (known, *names)
         if (strcmp(known->origin, "tracepoint") != 0 &&
             (strcmp(known->origin, "generic") == 0 || ctr_after(known->name, "PAPI_")) ==
                 is_generic)
-            add_wrapped(text, known->name, &column);
+            ctr_add_wrapped(text, known->name, MARGIN);
     ctr_buffer_add(text, "\n");
 }
 
@@ -80,7 +66,6 @@ bool ctr_add_event_help(struct ctr_session *session, struct ctr_buffer *text)
     const ctr_pmus *cores = ctr_core_pmus(session->machine);
     ctr_names fields =
         cores->count ? ctr_pmu_field_names(session->machine, cores->items[0]) : (ctr_names){0};
-    size_t column = strlen("    attributes: sys nouser");
     ctr_known_names names;
 
     if (!ctr_collect_names(&session->builder, NULL, &names))
@@ -98,7 +83,7 @@ bool ctr_add_event_help(struct ctr_session *session, struct ctr_buffer *text)
     ctr_buffer_add(text, "\n    attributes: sys nouser");
     CTR_EACH (field, fields)
         if (strcmp(*field, "event") != 0)
-            add_wrapped(text, strcmp(*field, "any") == 0 ? "anythr" : *field, &column);
+            ctr_add_wrapped(text, strcmp(*field, "any") == 0 ? "anythr" : *field, MARGIN);
     ctr_buffer_printf(text,
                       "\n\nSee %s --list for descriptions and tracepoints, and cpctools(7).\n",
                       session->tool->name);

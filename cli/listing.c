@@ -12,7 +12,8 @@ bool ctr_listing_open(struct ctr_listing *listing, struct ctr_session *session)
     const struct ctr_destination *destination = &session->options.destination;
 
     *listing = (struct ctr_listing){.session = session,
-                                    .is_json = destination->format == &ctr_json_format};
+                                    .is_json = destination->format == &ctr_json_format ||
+                                               session->options.completed_types};
     if (!listing->is_json && !ctr_format_is_text(destination->format))
         return ctr_misuse(&session->error,
                           "this is no report of counts; use --format text or json");
@@ -43,6 +44,19 @@ static void add_cells(struct ctr_table *table, const json_t *record, const char 
 
 void ctr_listing_add(struct ctr_listing *listing, json_t *record, const char *keys)
 {
+    const char *types = listing->session->options.completed_types;
+
+    if (types) {
+        const json_t *name =
+            json_object_get(record, json_object_get(record, "name") ? "name" : "device");
+
+        if (strstr(types, json_string_value(json_object_get(record, "type")))) {
+            ctr_buffer_add_printable(&listing->output.text, json_string_value(name));
+            ctr_buffer_add(&listing->output.text, "\n");
+        }
+        json_decref(record);
+        return;
+    }
     if (listing->is_json) {
         ctr_buffer_add_json_line(&listing->output.text, record);
         return;

@@ -37,6 +37,14 @@ bool ctr_option_count(const char *text, const char *what, uint64_t lowest, uint6
                       what, text, lowest, highest);
 }
 
+static bool is_among(struct ctr_pool *pool, const char *choices, const char *value)
+{
+    for (char *rest = ctr_pool_copy(pool, choices); rest;)
+        if (strcmp(ctr_next_item(&rest), value) == 0)
+            return true;
+    return false;
+}
+
 static bool store(struct ctr_session *session, const struct ctr_option *option, void *target,
                   const char *value)
 {
@@ -47,13 +55,9 @@ static bool store(struct ctr_session *session, const struct ctr_option *option, 
     case CTR_AS_FLAG:
         *(bool *)target = true;
         return true;
-    case CTR_AS_TEXT: {
-        ctr_names choices =
-            option->refusal ? ctr_option_choices(session, option, "") : (ctr_names){0};
-
+    case CTR_AS_TEXT:
         *(const char **)target = value;
-        return !choices.count || ctr_names_have(&choices, value);
-    }
+        return !option->refusal || is_among(&session->pool, option->choices, value);
     case CTR_AS_LIST:
         CTR_APPEND(&session->pool, *(ctr_names *)target) = value;
         return true;
@@ -194,15 +198,17 @@ static const struct ctr_option *row_for(ctr_option_rows rows, int code)
     return rows.items[i];
 }
 
+static bool awaits_command(const struct ctr_session *session)
+{
+    return session->tool->subcommands ? !session->options.subcommand : session->tool->takes_command;
+}
+
 static bool starts_command(const struct ctr_session *session, const char *operand)
 {
-    const struct ctr_tool *tool = session->tool;
     double number;
 
-    if (tool->subcommands)
-        return !session->options.subcommand;
-    return tool->takes_command && session->options.action != CTR_LIST_EVENTS &&
-           !(tool->takes_interval && ctr_parse_real(operand, &number));
+    return awaits_command(session) && session->options.action != CTR_LIST_EVENTS &&
+           !(session->tool->takes_interval && ctr_parse_real(operand, &number));
 }
 
 bool ctr_take_options(struct ctr_session *session, int *next, ctr_names *operands)
@@ -236,6 +242,7 @@ bool ctr_take_options(struct ctr_session *session, int *next, ctr_names *operand
         else if (!take(session, row_for(rows, code), code < FIRST_LONG, optarg))
             return false;
     }
-    *next = skipped + optind;
+    for (*next = skipped + optind; *next < session->argc && !awaits_command(session); ++*next)
+        CTR_APPEND(&session->pool, *operands) = session->argv[*next];
     return true;
 }

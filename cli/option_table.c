@@ -1,7 +1,8 @@
 #include "cli/option_table.h"
 
-#include "base/parse.h"
 #include "cli/session.h"
+
+#include <string.h>
 
 void ctr_add_option_rows(struct ctr_pool *pool, ctr_option_rows *rows,
                          const struct ctr_option *table)
@@ -32,26 +33,22 @@ struct ctr_option ctr_option_of(const struct ctr_option *row)
 
     option.letter = row->letter;
     option.traits |= row->traits;
+    if (row->value)
+        option.value = row->value;
     if (row->help)
         option.help = row->help;
     if (row->choices)
         option.choices = row->choices;
-    if (row->complete)
-        option.complete = row->complete;
+    if (row->listed)
+        option.listed = row->listed;
     return option;
 }
 
-ctr_names ctr_option_choices(struct ctr_session *session, const struct ctr_option *option,
-                             const char *typed)
+const char *ctr_option_choices(struct ctr_session *session, const struct ctr_option *option)
 {
-    char *rest = option->choices ? ctr_pool_copy(&session->pool, option->choices) : NULL;
-    ctr_names choices = {0};
-
-    while (rest)
-        CTR_APPEND(&session->pool, choices) = ctr_next_item(&rest);
-    if (option->complete)
-        option->complete(session, typed, &choices);
-    return choices;
+    if (option->find_choices)
+        return option->find_choices(session);
+    return option->choices ? option->choices : "";
 }
 
 const struct ctr_subcommand *ctr_subcommand_named(const struct ctr_session *session,

@@ -49,10 +49,10 @@ struct ctr_option {
     const char *name;  /* the long one, or NULL */
     const char *value; /* its name in the help, in brackets if optional; NULL for a flag */
     const char *help;  /* %s stands for the choices */
-    /* The row is this shared option, but for any letter, help, choices and traits that it adds. */
+    /* The row is this shared option, with its own letter, and any other help, choices or traits. */
     const struct ctr_option *shared;
 
-    unsigned char traits, action, kind;
+    unsigned short traits, action, kind;
     unsigned short offset; /* in struct ctr_options, if there is no variable */
     void *variable;
     bool *sets; /* a further flag */
@@ -62,8 +62,8 @@ struct ctr_option {
     uint64_t highest;    /* of a count; 0 is INT32_MAX */
     const char *refusal; /* the message for a bad number, or for a text outside the choices */
     const char *choices; /* such as "text, json" */
-    /* Adds the choices that are known only at run time. */
-    void (*complete)(struct ctr_session *session, const char *typed, ctr_names *choices);
+    const char *(*find_choices)(struct ctr_session *session); /* if they vary between tools */
+    const char *listed; /* instead: the types of --list's records that name them, such as "event" */
 };
 
 /* The variable's type decides how the value is parsed. */
@@ -100,8 +100,8 @@ void ctr_add_option_rows(struct ctr_pool *pool, ctr_option_rows *rows,
 ctr_option_rows ctr_option_rows_of(struct ctr_session *session);
 /* The row, filled in from its shared option. */
 struct ctr_option ctr_option_of(const struct ctr_option *row);
-ctr_names ctr_option_choices(struct ctr_session *session, const struct ctr_option *option,
-                             const char *typed);
+/* Between commas, or "". */
+const char *ctr_option_choices(struct ctr_session *session, const struct ctr_option *option);
 const struct ctr_subcommand *ctr_subcommand_named(const struct ctr_session *session,
                                                   const char *name);
 
@@ -122,3 +122,5 @@ bool ctr_option_count(const char *text, const char *what, uint64_t lowest, uint6
 bool ctr_help(struct ctr_session *session,
               bool (*add_more)(struct ctr_session *, struct ctr_buffer *));
 void ctr_add_completions(struct ctr_session *session, struct ctr_buffer *text);
+/* Adds a blank and the word, on a new line indented by margin if it would not fit. */
+void ctr_add_wrapped(struct ctr_buffer *text, const char *word, int margin);

@@ -3,7 +3,6 @@
 
 #include "base/parse.h"
 #include "cli/session.h"
-#include "count/names.h"
 
 #include <ctype.h>
 #include <strings.h>
@@ -27,26 +26,6 @@ static bool take_presets(struct ctr_session *session, const char *list)
         if (!add_choice(session, ctr_next_item(&rest), true))
             return false;
     return true;
-}
-
-void ctr_complete_events(struct ctr_session *session, const char *typed, ctr_names *choices)
-{
-    ctr_known_names names = {0};
-
-    (void)typed;
-    ctr_collect_names(&session->builder, NULL, &names);
-    CTR_EACH (known, names)
-        CTR_APPEND(&session->pool, *choices) = known->name;
-}
-
-static void complete_presets(struct ctr_session *session, const char *typed, ctr_names *choices)
-{
-    const struct ctr_tables *tables = &session->catalog.tables;
-
-    ctr_complete_events(session, typed, &(ctr_names){0}); /* loads the tables */
-    CTR_EACH (section, tables->sections)
-        if (section == ctr_tables_preset(tables, section->argument))
-            CTR_APPEND(&session->pool, *choices) = section->argument;
 }
 
 static bool take_aggregation(struct ctr_session *session, const char *value)
@@ -88,20 +67,23 @@ static bool take_format(struct ctr_session *session, const char *name)
     return session->options.destination.format;
 }
 
-static void complete_formats(struct ctr_session *session, const char *typed, ctr_names *choices)
+static const char *format_names(struct ctr_session *session)
 {
-    (void)typed;
-    for (const struct ctr_format *const *format = ctr_formats_of(session->tool); *format; format++)
-        CTR_APPEND(&session->pool, *choices) = (*format)->name;
+    const struct ctr_format *const *format = ctr_formats_of(session->tool);
+    const char *names = (*format)->name;
+
+    while (*++format)
+        names = ctr_pool_printf(&session->pool, "%s, %s", names, (*format)->name);
+    return names;
 }
 
 /* Each is an object of its own, so that a tool links only those that it names. */
 #define OPTION(id, ...) const struct ctr_option ctr_##id##_option = {0, __VA_ARGS__}
 
 OPTION(events, NULL, "SPEC", "[picN=]event[,attribute[N][=value]]...; several take turns",
-       .traits = CTR_REPEATABLE, .take = take_events, .complete = ctr_complete_events);
+       .traits = CTR_REPEATABLE, .take = take_events, .listed = "event");
 OPTION(preset, "preset", "NAME", "ipc, cache, branch, tlb, topdown, flops or os",
-       .traits = CTR_REPEATABLE, .take = take_presets, .complete = complete_presets);
+       .traits = CTR_REPEATABLE, .take = take_presets, .listed = "preset");
 OPTION(multiplex, "multiplex", NULL, "count all sets at once, scaled, instead of in turn",
        CTR_STORE_OPTION(multiplexes), .traits = CTR_LIVE_ONLY);
 OPTION(tsc, NULL, NULL, "add the time-stamp counter", CTR_STORE_OPTION(with_tsc),
@@ -113,7 +95,7 @@ OPTION(pid, "pid", "PID", "a running process, with all its threads", CTR_STORE_O
 OPTION(cpus, "cpus", "LIST", "only these CPUs, such as 0,4-7", CTR_STORE_OPTION(display.cpus),
        .take = check_cpus);
 
-OPTION(by, "by", "WHAT", "add up by %s", CTR_STORE_OPTION(display.by),
+OPTION(by, "by", "WHAT", "add up by one of %s", CTR_STORE_OPTION(display.by),
        .choices = "cpu, core, socket, node, kind, system");
 OPTION(aggregate, NULL, "cor|soc|N", "add up by core, by socket or into N bins",
        .take = take_aggregation, .choices = "cor, soc");
@@ -129,7 +111,7 @@ OPTION(
 OPTION(no_header, NULL, NULL, "no header", CTR_STORE_OPTION(display.no_header));
 OPTION(watch, "watch", NULL, "redraw in place", CTR_STORE_OPTION(watches));
 
-OPTION(format, "format", "FORMAT", "%s", .take = take_format, .complete = complete_formats);
+OPTION(format, "format", "FORMAT", "%s", .take = take_format, .find_choices = format_names);
 OPTION(output, "output", "FILE", "where the report goes; - is standard output",
        CTR_STORE_OPTION(destination.path));
 OPTION(record, "record", "FILE", "also save the run", CTR_STORE_OPTION(destination.recording));

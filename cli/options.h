@@ -13,6 +13,7 @@ struct ctr_options {
     struct ctr_display display;
     const char *input; /* the recording to replay or describe */
     const char *sysroot, *list_pattern;
+    const char *completed_types; /* for completion, --list prints just the names of these records */
     ctr_names event_dirs, metrics;
     ctr_choices choices;
     bool multiplexes, with_tsc, is_dry_run, watches, is_debugging;
@@ -26,7 +27,6 @@ struct ctr_options {
 
 /* Parses the whole command line into the session's options. */
 bool ctr_options_parse(struct ctr_session *session);
-void ctr_complete_events(struct ctr_session *session, const char *typed, ctr_names *choices);
 
 extern const struct ctr_option ctr_events_option, ctr_preset_option, ctr_multiplex_option,
     ctr_tsc_option, ctr_metric_option, ctr_pid_option, ctr_cpus_option, ctr_by_option,

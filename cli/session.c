@@ -108,14 +108,18 @@ void ctr_session_free(struct ctr_session *session)
 
 static bool act(struct ctr_session *session)
 {
+    bool (*list)(struct ctr_session *) =
+        session->tool->list ? session->tool->list : ctr_list_events;
+
     switch (session->options.action) {
     case CTR_LIST_EVENTS:
-        return session->tool->list ? session->tool->list(session) : ctr_list_events(session);
+        return list(session);
+    case CTR_COMPLETE:
+        return ctr_help(session, NULL) && (!session->options.completed_types || list(session));
     case CTR_DOCTOR:
         return ctr_doctor(session);
     case CTR_HELP:
     case CTR_VERSION:
-    case CTR_COMPLETE:
         return ctr_help(session, NULL);
     case CTR_EVENT_HELP:
         return ctr_help(session, ctr_add_event_help);

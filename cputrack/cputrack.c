@@ -79,7 +79,7 @@ static const struct ctr_option option_table[] = {
     {0, "baseline", "FILE", "compare with a recording", CTR_STORE(request.baseline),
      .traits = CTR_LIVE_ONLY},
     {0, "fail-above", "EVENT=PERCENT", "exit 3 if it is that much higher, 4 if unsure",
-     .take = take_gate, .traits = CTR_LIVE_ONLY | CTR_REPEATABLE, .complete = ctr_complete_events},
+     .take = take_gate, .traits = CTR_LIVE_ONLY | CTR_REPEATABLE, .listed = "event"},
     CTR_MONITOR_OPTIONS,
     {0},
 };

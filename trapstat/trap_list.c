@@ -80,30 +80,3 @@ bool ctr_list_traps(struct ctr_session *session, const struct ctr_trap_request *
     ctr_irq_columns_free(&irqs);
     return is_well && ctr_listing_close(&listing);
 }
-
-struct completion {
-    struct ctr_pool *pool;
-    ctr_names *choices;
-};
-
-static void add_choice(void *context, const char *name, const char *origin, const char *description)
-{
-    const struct completion *completion = context;
-
-    (void)origin, (void)description;
-    CTR_APPEND(completion->pool, *completion->choices) = ctr_pool_copy(completion->pool, name);
-}
-
-void ctr_complete_traps(struct ctr_session *session, const char *typed, ctr_names *choices)
-{
-    struct ctr_irq_columns irqs = {.session = session,
-                                   .set = ctr_build_trap_set(session, CTR_LAYOUT_TRAPS, true)};
-    struct completion completion = {&session->pool, choices};
-
-    (void)typed;
-    if (irqs.set && ctr_irq_columns_read(&irqs, false)) {
-        ctr_list_counted_traps(session, add_choice, &completion);
-        ctr_irq_columns_list(&irqs, add_choice, &completion);
-    }
-    ctr_irq_columns_free(&irqs);
-}

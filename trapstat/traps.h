@@ -12,4 +12,3 @@ struct ctr_trap_request {
 
 bool ctr_measure_traps(struct ctr_session *session, const struct ctr_trap_request *request);
 bool ctr_list_traps(struct ctr_session *session, const struct ctr_trap_request *request);
-void ctr_complete_traps(struct ctr_session *session, const char *typed, ctr_names *choices);

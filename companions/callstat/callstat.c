@@ -35,23 +35,13 @@ static bool take_histogram(struct ctr_session *session, const char *name)
     return true;
 }
 
-static bool take_functions(struct ctr_session *session, const char *value)
-{
-    return choices_add(&session->pool, value, &session->error);
-}
-
-static bool take_language(struct ctr_session *session, const char *name)
-{
-    return runtimes_choose(name, &session->error);
-}
-
 static const struct ctr_option option_table[] = {
     CTR_SHARED('p', pid),
     {'f', "follow", NULL, "also the children that it starts", CTR_STORE(request.follows_children),
      .traits = CTR_LIVE_ONLY},
     {'u', "functions", "LIB:PATTERN", "native functions instead; a.out is the program",
-     .take = take_functions, .traits = CTR_LIVE_ONLY | CTR_REPEATABLE},
-    {'l', "language", "NAME", "methods instead: %s", .take = take_language,
+     .take = choices_add, .traits = CTR_LIVE_ONLY | CTR_REPEATABLE},
+    {'l', "language", "NAME", "methods instead: %s", .take = runtimes_choose,
      .traits = CTR_LIVE_ONLY | CTR_REPEATABLE,
      .choices = "python, java, ruby, php, perl, tcl, auto, none"},
     {'S', "syscalls", NULL, "system calls as well as those", CTR_STORE(request.counts_syscalls),

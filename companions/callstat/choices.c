@@ -8,25 +8,28 @@
 
 #define PROGRAM "a.out"
 
-bool choices_add(struct ctr_pool *pool, const char *text, struct ctr_error *error)
+bool choices_add(struct ctr_session *session, const char *text)
 {
-    char *rest = ctr_pool_copy(pool, text);
+    char *rest = ctr_pool_copy(&session->pool, text);
     struct function_choice choice = {text, strsep(&rest, ":")};
 
     /* truss has :: for the calls within a library too, which a probe always sees. */
     rest += rest && *rest == ':';
     if (!*choice.library || !rest || !*rest)
-        return ctr_misuse(
-            error, "bad -u '%.100s'; give LIB:PATTERN, such as libc:malloc or 'a.out:*'", text);
+        return ctr_misuse(&session->error,
+                          "bad -u '%.100s'; give LIB:PATTERN, such as libc:malloc or 'a.out:*'",
+                          text);
     while (rest) {
         const char *pattern = strsep(&rest, ",");
         bool excludes = *pattern == '!';
 
         if (!pattern[excludes])
-            return ctr_misuse(error, "bad -u '%.100s': one of its patterns is empty", text);
-        CTR_APPEND(pool, choice.patterns) = (struct pattern){pattern + excludes, excludes};
+            return ctr_misuse(&session->error, "bad -u '%.100s': one of its patterns is empty",
+                              text);
+        CTR_APPEND(&session->pool, choice.patterns) =
+            (struct pattern){pattern + excludes, excludes};
     }
-    CTR_APPEND(pool, request.functions) = choice;
+    CTR_APPEND(&session->pool, request.functions) = choice;
     return true;
 }
 

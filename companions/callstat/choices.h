@@ -6,7 +6,7 @@
 #include "cli/session.h"
 
 /* Adds one to the request. */
-bool choices_add(struct ctr_pool *pool, const char *text, struct ctr_error *error);
+bool choices_add(struct ctr_session *session, const char *text);
 bool choice_has_file(const struct function_choice *choice, const struct code_file *file);
 /* Also records which patterns have matched. */
 bool choice_takes_function(struct function_choice *choice, const char *linked_name,

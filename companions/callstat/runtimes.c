@@ -97,7 +97,7 @@ static const struct runtime {
 
 static unsigned named; /* those that -l gave by name, each of which must be found */
 
-bool runtimes_choose(const char *name, struct ctr_error *error)
+bool runtimes_choose(struct ctr_session *session, const char *name)
 {
     static bool has_none;
     unsigned chosen = strcasecmp(name, "auto") == 0 ? EVERY_RUNTIME : 0;
@@ -105,7 +105,7 @@ bool runtimes_choose(const char *name, struct ctr_error *error)
     for (int i = 0; i < RUNTIME_COUNT; i++)
         chosen |= (unsigned)(strcasecmp(name, known[i].name) == 0) << i;
     if (!chosen && strcasecmp(name, "none") != 0)
-        return ctr_misuse(error,
+        return ctr_misuse(&session->error,
                           "unknown language '%.50s'; choose from python, java, ruby, php, perl, "
                           "tcl, auto, none",
                           name);
@@ -113,7 +113,7 @@ bool runtimes_choose(const char *name, struct ctr_error *error)
     request.runtimes |= chosen;
     named |= chosen == EVERY_RUNTIME ? 0 : chosen;
     return !has_none || !request.runtimes ||
-           ctr_misuse(error, "give -l none or a language, not both");
+           ctr_misuse(&session->error, "give -l none or a language, not both");
 }
 
 static unsigned runtimes_named(const char *path)

@@ -11,7 +11,7 @@ struct runtimes {
     char *ruby_file;          /* to remove, or NULL */
 };
 
-bool runtimes_choose(const char *name, struct ctr_error *error);
+bool runtimes_choose(struct ctr_session *session, const char *name);
 /* Changes our environment, which the command is about to inherit. */
 bool runtimes_switch_on(struct runtimes *runtimes, struct ctr_session *session);
 /* Whether it put any probe in the file. */

@@ -66,7 +66,8 @@ static bool take_input(struct ctr_session *session, const char *path)
 }
 
 static const struct ctr_option option_table[] = {
-    CTR_SHARED('c', events, .help = "what to sample: cycles, or with no PMU the CPU clock"),
+    CTR_SHARED('c', events, .value = "EVENT",
+               .help = "what to sample: cycles, or with no PMU the CPU clock"),
     CTR_SHARED('p', pid),
     {'F', "frequency", "HZ", "samples a second on each CPU (997)", CTR_STORE(request.frequency),
      .what = "frequency", .traits = CTR_LIVE_ONLY},
@@ -83,7 +84,7 @@ static const struct ctr_option option_table[] = {
     {0, "call-graph", "GRAPH", "flat|graph|fractal[,MIN_PERCENT][,caller|callee]",
      .sets = &request.shows_graph, .take = take_graph, .traits = FOR_TEXT,
      .choices = "flat, graph, fractal, caller, callee"},
-    {0, "sort", "KEYS", "add up by %s", .take = take_keys, .traits = FOR_TEXT | FOR_TABLE,
+    {0, "sort", "KEYS", "add up by any of %s", .take = take_keys, .traits = FOR_TEXT | FOR_TABLE,
      .choices = key_choices},
     {0, "top", "N", "only the first N entries", CTR_STORE(request.top), .what = "number of entries",
      .traits = FOR_TEXT | FOR_TABLE},

@@ -217,8 +217,6 @@ bool options_parse(struct options *options, struct ctr_session *session)
     options->drawing = strcmp(format, folded_format.name) == 0  ? &folded_format
                        : strcmp(format, flame_format.name) == 0 ? &flame_format
                                                                 : NULL;
-    for (; next < session->argc; next++)
-        CTR_APPEND(&session->pool, operands) = session->argv[next];
     return take_operands(options, &session->pool, operands, &session->error);
 }
 

@@ -10,12 +10,12 @@ _cpctools() {
     mapfile -t answer < <("$1" --complete "${words[@]:1}" "$typed" 2>/dev/null)
 
     COMPREPLY=()
-    for name in "${answer[@]:1}"; do
-        [[ $name == "$last"* || ($name != -* && ${name,,} == "${last,,}"*) ]] || continue
+    for name in "${answer[@]##:*}"; do
+        [[ -n $name && ($name == "$last"* || ($name != -* && ${name,,} == "${last,,}"*)) ]] || continue
         name=${typed%"$last"}$name
         COMPREPLY+=("${name:${#typed}-${#replaced}}")
     done
-    [[ ${answer[0]-} != commands || $typed == */* ]] || mapfile -t COMPREPLY < <(compgen -c -- "$typed")
+    [[ ${answer[0]-} != :commands || $typed == */* ]] || mapfile -t COMPREPLY < <(compgen -c -- "$typed")
 }
 
 complete -o default -F _cpctools cpustat cputrack busstat trapstat cputop callstat procstat

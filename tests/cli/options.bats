@@ -12,9 +12,9 @@ each_option() {
         read -ra words <<<"$program"
         command -v "${words[0]}" >/dev/null || continue # a companion that was not built
         mapfile -t options < <("${words[0]}" --complete "${words[@]:1}" -)
-        [[ ${options[0]} == names && ${#options[@]} -gt 6 ]] || return
+        [[ ${#options[@]} -gt 5 ]] || return
         "$1" "${words[0]}" >text
-        for option in "${options[@]:1}"; do
+        for option in "${options[@]}"; do
             grep -qE -- "(^|[^[:alnum:]-])$option([^[:alnum:]-]|$)" text && continue
             echo "$program $option is missing"
             status=1
@@ -50,10 +50,13 @@ help_text() {
 }
 
 @test "completion offers what the option before takes" {
-    [ "$(cpustat --complete -T '' | xargs)" = 'names u d' ]
-    [ "$(busstat --complete --by=s | xargs)" = 'names device socket system' ]
-    [ "$(cputrack --complete -o '')" = files ]
-    [ "$(cputrack --complete -p '')" = processes ]
-    [ "$(cputrack --complete -f '')" = commands ]
-    trapstat --complete -k '' | grep -qx major-fault
+    [ "$(cpustat --complete -T '' | xargs)" = 'u d' ]
+    [ "$(busstat --complete --by=s | xargs)" = 'device socket system' ]
+    [ "$(cputrack --complete -o '')" = :files ]
+    [ "$(cputrack --complete -p '')" = :processes ]
+    [ "$(cputrack --complete -f '')" = :commands ]
+    trapstat --complete -k '' | grep -x major-fault
+    cpustat --complete --preset '' >presets
+    grep -x os presets
+    run -1 grep -x task-clock presets
 }
