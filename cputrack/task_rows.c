@@ -216,7 +216,7 @@ static void describe_process(const struct ctr_tasks *tasks, const struct ctr_tas
         json_object_set_new(record, "ppid", json_integer(process->parent));
     if (status != CTR_NONE && !last->is_untraced)
         json_object_set_new(record, "status", json_integer(status));
-    /* Only exact counts go here, as only rows can mark the others. */
+    /* A partial count is null here, since only a row can mark it. */
     CTR_EACH_SET (set, job) {
         const struct ctr_set *columns = job->plans[set]->set;
 
