@@ -182,7 +182,7 @@ static void push_user(struct collector *collector, struct frames *frames,
         push_marker(collector, frames, "[truncated]");
 }
 
-/* The record of a thread's birth may have been lost. */
+/* A thread's PERF_RECORD_FORK may have been lost, so its process is tried too. */
 static bool is_followed(struct tasks *tasks, const struct origin *origin)
 {
     const struct task *task = tasks_find(tasks, origin->tid);
@@ -200,7 +200,7 @@ static void take_sample(struct collector *collector, const struct sample *sample
     struct sym_registers registers = {0};
     struct frames frames;
 
-    if (collector->may_see_doubles && !task_accepts(thread, origin->cpu, origin->event_id))
+    if (collector->may_see_duplicates && !task_accepts(thread, origin->cpu, origin->event_id))
         return;
     thread->has_samples = true;
     if (sample->registers)
@@ -264,7 +264,7 @@ static void take_name(struct tasks *tasks, const struct comm_record *record)
         task_exec(tasks, tasks_get(tasks, record->pid, record->pid));
 }
 
-/* The kernel takes a task's events away in the middle of a set-id exec, and calls that its exit. */
+/* A set-id exec detaches the task's events, which also gives a PERF_RECORD_EXIT. */
 static void take_exit(struct collector *collector, const struct task_record *record)
 {
     struct task *task =
@@ -292,7 +292,7 @@ void collector_take(void *context, const struct perf_event_header *record)
     case PERF_RECORD_SAMPLE:
         if (!sample_parse(record, collector->layout, &sample))
             collector->profile.lost++;
-        else if (!collector->sees_strangers || is_followed(&collector->tasks, sample.origin))
+        else if (!collector->filters_samples || is_followed(&collector->tasks, sample.origin))
             take_sample(collector, &sample);
         break;
     case PERF_RECORD_MMAP2:

@@ -9,14 +9,14 @@ struct collector {
     struct profile profile;
     struct tasks tasks;
     int64_t clock_shift;
-    struct ctr_hash symbols;   /* the profile's function for each of the cache's */
-    struct ctr_hash addresses; /* samples at each, until they become lines */
+    struct ctr_hash symbols;   /* maps each symbol to the profile's function */
+    struct ctr_hash addresses; /* samples by address, for source lines */
     struct sample_layout layout;
     uint64_t unsampled_tasks; /* that ended without a sample */
     bool keeps_addresses;
-    bool follows_tasks;  /* only a command's or a process's tasks are told of */
-    bool sees_strangers; /* and yet samples come of every task */
-    bool may_see_doubles;
+    bool follows_tasks;      /* sideband records come only for the target's tasks */
+    bool filters_samples;    /* the events are per CPU, so other tasks are sampled too */
+    bool may_see_duplicates; /* a thread may have two events after an attach */
 };
 
 /* The cache must outlast it. */

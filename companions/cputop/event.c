@@ -28,7 +28,7 @@ static struct perf_event_attr attr_of(const struct sampled_event *sampled,
     struct perf_event_attr attr = ctr_member_attr(&(struct ctr_member){*encoding, sampled->event});
 
     attr.read_format = 0;
-    /* A clock's count knows no modes, but its samples do. */
+    /* A clock's count ignores exclude_user and exclude_kernel, but its samples obey them. */
     attr.exclude_kernel = !(sampled->event->mode & CTR_KERNEL);
     attr.exclude_idle = ctr_event_is_clock(sampled->event);
     attr.precise_ip = sampled->event->precision & CTR_HIGHEST_PRECISION;
@@ -37,7 +37,8 @@ static struct perf_event_attr attr_of(const struct sampled_event *sampled,
     return attr;
 }
 
-/* Intel's hybrid PMUs list only the cores that are online, so a newcomer is looked up. */
+/* Intel's hybrid PMUs list only the cores that are online, so one that came online since is looked
+ * up. */
 static bool serves(struct ctr_machine *machine, const struct ctr_pmu *pmu, int cpu)
 {
     if (!pmu || ctr_cpus_have(&pmu->cpus, cpu))

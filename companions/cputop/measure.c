@@ -29,7 +29,7 @@ struct measurement {
     struct record_writer writer;
     struct ctr_followed target;
     int64_t ticked_at;
-    int64_t ends_at, batch_ends_at, attend_at; /* the last is the earlier; 0 is never */
+    int64_t ends_at, batch_ends_at, attend_at; /* attend_at is the next wakeup; 0 is never */
     bool wants_view, has_view;
 };
 
@@ -144,8 +144,8 @@ static bool attend(void *context, pid_t child, bool *has_ended)
     /* A command is never killed, so it is sampled to its end without the view. */
     if (has_keys && !live_take_keys()) {
         close_view(self);
-        request.has_seen_enough = !self->session->options.command;
-        *has_ended |= request.has_seen_enough;
+        request.has_quit = !self->session->options.command;
+        *has_ended |= request.has_quit;
         if (!*has_ended)
             ctr_say("sampling until the command ends; Ctrl-C interrupts it");
     }
@@ -196,7 +196,7 @@ static void find_lines(struct measurement *self)
                          session->options.destination.recording ? NULL : request.annotated);
 }
 
-/* What a task does after its last whole period is in the event's count, and in no sample. */
+/* A task's last partial period is counted but never sampled. Estimates the share lost that way. */
 static void find_short_tasks(struct measurement *self)
 {
     struct profile *profile = &self->collector.profile;
@@ -210,7 +210,7 @@ static void find_short_tasks(struct measurement *self)
                     : is_weighted(profile) ? weight_of_a_sample(profile)
                                            : (double)CTR_SECOND / (double)profile->frequency,
            missed = count - (double)(profile->samples + profile->lost) * period;
-    /* A clock also counts in a mode that is not sampled, so these tasks must be able to matter. */
+    /* Clocks also count in excluded modes, so at most a period for each short task is blamed. */
     if (count > 0 && MIN(missed, (double)tasks * period) >= NOTABLE_SHARE * count) {
         profile->short_tasks = tasks;
         profile->unsampled_percent = (uint64_t)ceil(100 * missed / count);
@@ -277,13 +277,13 @@ static void choose_detail(struct measurement *self)
     profile->period = self->sampled.period;
     if (profile->frequency && !ctr_event_is_clock(self->sampled.event))
         profile->weight_type = VALUE_EVENTS;
-    /* Asking for the period makes the kernel ignore a fixed one on its own events. */
+    /* With PERF_SAMPLE_PERIOD, software events and tracepoints ignore a fixed period. */
     self->samplers.layout = self->collector.layout = (struct sample_layout){
         .has_period = profile->frequency,
         .stack_size = profile->has_chains ? (uint32_t)request.stack_size : 0};
     self->collector.follows_tasks = !is_system_wide(self->session);
-    self->collector.sees_strangers = self->collector.follows_tasks && self->sampled.is_on_cpus;
-    self->collector.may_see_doubles = self->session->options.pid && !self->sampled.is_on_cpus;
+    self->collector.filters_samples = self->collector.follows_tasks && self->sampled.is_on_cpus;
+    self->collector.may_see_duplicates = self->session->options.pid && !self->sampled.is_on_cpus;
     self->collector.keeps_addresses =
         request.annotated || destination->recording || destination->format == &ctr_json_format;
 }
@@ -293,12 +293,12 @@ static bool open_target(struct measurement *self)
     struct ctr_session *session = self->session;
     const struct ctr_options *options = &session->options;
 
-    /* What already runs is known from /proc alone. */
+    /* System-wide, the mappings of running processes come only from /proc. */
     if (!options->command && !options->pid && !ctr_check_seen(getpid(), &session->error))
         return false;
     if (!ctr_followed_open(&self->target, session))
         return false;
-    /* Samples come from the first event on, except of a command, which waits for the loop. */
+    /* Sampling starts as the events open; for a command, when the loop releases it. */
     if (!options->command)
         session->start = ctr_now();
     if (!samplers_open(&self->samplers, self->target.command.pid))
@@ -308,7 +308,7 @@ static bool open_target(struct measurement *self)
             return false;
     if (self->samplers.hotplug_fd && !watch(self, self->samplers.hotplug_fd))
         return false;
-    /* Only now, so that what /proc does not show yet is sure to come as a record. */
+    /* After the events are open, so that any later change comes as a record. */
     if (options->pid)
         tasks_read_process(&self->collector.tasks, options->pid);
     else if (!options->command)
@@ -348,7 +348,7 @@ bool measure_profile(struct ctr_session *session)
         return false;
     if (session->options.is_dry_run)
         return describe_opens(&self, &cpus);
-    /* The choice is made in sampling, and the report has no rows to choose from. */
+    /* --cpus selects where to sample, and is no filter of the report. */
     if (session->options.display.cpus) {
         ctr_session_note(session, "sampling only CPUs %.200s", session->options.display.cpus);
         self.samplers.chosen = cpus;

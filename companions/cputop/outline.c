@@ -48,7 +48,7 @@ const char *outline_line(struct outline *outline, size_t number)
                                          : NULL;
 }
 
-/* The cursor follows its entry, except from the first line, where it waits for the hottest. */
+/* The cursor follows its entry as the order changes, unless it is on the first line. */
 void outline_rebuild(struct outline *outline)
 {
     struct entry_key chosen = {0};

@@ -14,7 +14,7 @@ struct request {
     struct graph_options graph;
     unsigned keys; /* a bit for each sort_key */
     bool shows_graph, wants_report, has_stack_size;
-    bool has_seen_enough;  /* the user quit the live view, and wants no report after it */
+    bool has_quit;         /* the user quit the live view, and wants no report after it */
     const char *annotated; /* a function, or NULL */
     const char *symbols;   /* a file whose symbols to list, or NULL */
 };

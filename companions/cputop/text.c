@@ -69,7 +69,7 @@ static void end(struct ctr_sink *sink, int status)
 
     (void)status;
     /* With no summary, sampling never began. */
-    if ((profile->seconds > 0 || profile->samples) && !options->has_seen_enough) {
+    if ((profile->seconds > 0 || profile->samples) && !options->has_quit) {
         ctr_buffer_add(text, "# ");
         add_profile_summary(profile, event_of(sink->run), text);
         ctr_buffer_add(text, "\n");

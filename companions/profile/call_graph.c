@@ -1,7 +1,6 @@
 /*
- * No tree is built: one of callers has a node for nearly every frame of every stack, however much
- * the profile's chains share. The chains are instead sorted into branches a level at a time, and
- * only as far as they are shown.
+ * No tree is built: a callee-first tree would need a node for nearly every frame of every stack.
+ * The chains are instead sorted into branches a level at a time, and only as deep as is shown.
  */
 #include "profile/call_graph.h"
 
@@ -16,15 +15,15 @@
 const char *const graph_style_names[GRAPH_STYLES] = {"flat", "graph", "fractal"};
 
 /* All of the entry's stacks that have one chain. */
-struct strand {
+struct path {
     uint32_t key;
     uint32_t function; /* at the level being drawn, or CTR_NO_ITEM if it ends before that */
     double weight;
 };
 
-/* The strands that are alike so far. */
+/* The paths that have the same frames down to the current level. */
 struct branch {
-    struct strand *strands;
+    struct path *paths;
     size_t count;
     double weight;
 };
@@ -61,14 +60,13 @@ bool call_graph_parse(struct ctr_pool *pool, const char *text, struct graph_opti
     return true;
 }
 
-static uint32_t function_of(const struct drawing *drawing, const struct strand *strand,
-                            uint32_t level)
+static uint32_t function_of(const struct drawing *drawing, const struct path *path, uint32_t level)
 {
-    uint32_t depth = chain_at(drawing->profile, strand->key)->depth;
+    uint32_t depth = chain_at(drawing->profile, path->key)->depth;
 
     if (level >= depth)
         return CTR_NO_ITEM;
-    return profile_frame(drawing->profile, strand->key,
+    return profile_frame(drawing->profile, path->key,
                          drawing->options->is_caller_first ? level + 1 : depth - level);
 }
 
@@ -79,7 +77,7 @@ static bool is_shown(const struct drawing *drawing, double weight, double base)
 
 static int compare_functions(const void *a, const void *b)
 {
-    const struct strand *first = a, *second = b;
+    const struct path *first = a, *second = b;
 
     if (first->function != second->function)
         return first->function < second->function ? -1 : 1;
@@ -92,7 +90,7 @@ static int compare_weights(const void *a, const void *b)
 
     if (first->weight != second->weight)
         return first->weight < second->weight ? 1 : -1;
-    return (first->strands > second->strands) - (first->strands < second->strands);
+    return (first->paths > second->paths) - (first->paths < second->paths);
 }
 
 static void end_with_name(const struct drawing *drawing, uint32_t function)
@@ -109,16 +107,16 @@ static void add_chains(const struct drawing *drawing, const struct branch *all)
     struct branch *shown = CTR_NEW(&pool, struct branch, all->count);
     size_t count = 0;
 
-    for (struct strand *strand = all->strands; strand < all->strands + all->count; strand++)
-        if (is_shown(drawing, strand->weight, drawing->whole))
-            shown[count++] = (struct branch){strand, 1, strand->weight};
+    for (struct path *path = all->paths; path < all->paths + all->count; path++)
+        if (is_shown(drawing, path->weight, drawing->whole))
+            shown[count++] = (struct branch){path, 1, path->weight};
     qsort(shown, count, sizeof *shown, compare_weights);
     for (const struct branch *chain = shown; chain < shown + count; chain++) {
         ctr_buffer_add(text, MARGIN);
         add_percent(text, chain->weight, drawing->whole, 0);
         drawing->lines.end_line(drawing->lines.context);
         for (uint32_t level = 0, function;
-             (function = function_of(drawing, chain->strands, level)) != CTR_NO_ITEM; level++) {
+             (function = function_of(drawing, chain->paths, level)) != CTR_NO_ITEM; level++) {
             ctr_buffer_add(text, MARGIN "    ");
             end_with_name(drawing, function);
         }
@@ -132,21 +130,21 @@ typedef CTR_LIST(struct branch) branch_list;
 static branch_list divide(const struct drawing *drawing, const struct branch *parent,
                           uint32_t level, double base, struct ctr_pool *pool)
 {
-    struct strand *strands = parent->strands, *end = strands + parent->count;
+    struct path *paths = parent->paths, *end = paths + parent->count;
     branch_list branches = {0};
     bool are_alike = true;
 
-    for (struct strand *strand = strands; strand < end; strand++) {
-        strand->function = function_of(drawing, strand, level);
-        are_alike &= strand->function == strands->function;
+    for (struct path *path = paths; path < end; path++) {
+        path->function = function_of(drawing, path, level);
+        are_alike &= path->function == paths->function;
     }
     if (!are_alike)
-        qsort(strands, parent->count, sizeof *strands, compare_functions);
-    while (strands < end && strands->function != CTR_NO_ITEM) {
-        struct branch branch = {strands};
+        qsort(paths, parent->count, sizeof *paths, compare_functions);
+    while (paths < end && paths->function != CTR_NO_ITEM) {
+        struct branch branch = {paths};
 
-        for (; strands < end && strands->function == branch.strands->function; branch.count++)
-            branch.weight += strands++->weight;
+        for (; paths < end && paths->function == branch.paths->function; branch.count++)
+            branch.weight += paths++->weight;
         if (is_shown(drawing, branch.weight, base))
             CTR_APPEND(pool, branches) = branch;
     }
@@ -174,7 +172,7 @@ static void add_branches(struct drawing *drawing, const struct branch *parent, u
             ctr_buffer_add(text, " ");
             ctr_buffer_add(indent, is_last ? "    " : "|   ");
         }
-        end_with_name(drawing, branch->strands->function);
+        end_with_name(drawing, branch->paths->function);
         add_branches(drawing, branch, level + 1);
         indent->length = indent_length;
     }
@@ -191,20 +189,20 @@ void call_graph_add(const struct ranking *ranking, const struct entry *entry,
                               .first_level =
                                   ranks_by(ranking, BY_SYMBOL) && !options->is_caller_first,
                               .lines = lines};
-    struct ctr_hash strands = CTR_HASH_OF(struct strand);
+    struct ctr_hash paths = CTR_HASH_OF(struct path);
 
     for (uint32_t next = entry->first_stack; next; next = ranking->next_stack[next - 1]) {
         const struct stack *stack = stack_at(ranking->profile, next - 1);
 
-        ((struct strand *)ctr_hash_get(&strands, &stack->key.chain))->weight += stack->heat;
+        ((struct path *)ctr_hash_get(&paths, &stack->key.chain))->weight += stack->heat;
     }
 
-    const struct branch all = {ctr_hash_at(&strands, 0), strands.count, entry->self};
+    const struct branch all = {ctr_hash_at(&paths, 0), paths.count, entry->self};
     ctr_buffer_add(&drawing.indent, MARGIN);
     if (options->style == GRAPH_FLAT)
         add_chains(&drawing, &all);
     else
         add_branches(&drawing, &all, drawing.first_level);
     ctr_buffer_free(&drawing.indent);
-    ctr_hash_clear(&strands);
+    ctr_hash_clear(&paths);
 }

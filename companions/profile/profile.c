@@ -139,7 +139,7 @@ static void elide(struct profile *profile, const struct ctr_hash *old_chains, st
     stack->key = (struct stack_key){elided, chain, UNKNOWN_ID, UNKNOWN_ID, UNKNOWN_ID};
 }
 
-/* Makes the tables again from the stacks that are in use, of which the first few stay whole. */
+/* Drops unused stacks and chains, and elides the stacks past either limit. */
 static void rebuild(struct profile *profile, uint32_t whole_stacks, uint32_t whole_chains)
 {
     struct ctr_hash chains = profile->chains, stacks = profile->stacks;

@@ -70,8 +70,8 @@ struct profile {
     struct ctr_hash names, objects, functions, chains, stacks, lines;
     enum value_type count_type, weight_type; /* the same, unless samples differ in weight */
     uint64_t samples, weight, lost, throttles, elided;
-    uint64_t set_id_programs;    /* that the kernel would not let us follow */
-    uint64_t short_tasks;        /* that ended before their first sample, if that matters */
+    uint64_t set_id_programs;    /* their exec detached the events */
+    uint64_t short_tasks;        /* that ended before their first sample; 0 if negligible */
     uint64_t unsampled_percent;  /* with those, an upper bound on the events not sampled */
     uint64_t no_counter_percent; /* of the time, as other events had the counters */
     const char *missed_cpus;     /* a list of those that ran unsampled for a time, or NULL */

@@ -85,9 +85,9 @@ static int characters_from(const struct ctr_buffer *text, size_t start)
     return count;
 }
 
-/* Widens the columns for the entry if it matches. */
-static bool admit(struct ranking *ranking, const struct entry *entry, const char *filter,
-                  struct ctr_buffer *cell)
+/* Whether the entry matches the filter. If so, the columns grow to fit it. */
+static bool match_and_widen(struct ranking *ranking, const struct entry *entry, const char *filter,
+                            struct ctr_buffer *cell)
 {
     int widths[SORT_KEYS] = {0};
     bool matches = false;
@@ -128,11 +128,11 @@ void ranking_make(struct ranking *ranking, const struct profile *profile, unsign
     for (uint32_t i = 0; i < profile->stacks.count; i++)
         if (stack_at(profile, i)->heat > 0)
             add_stack(ranking, i);
-    admit(ranking, NULL, "", &cell);
+    match_and_widen(ranking, NULL, "", &cell);
     for (uint32_t i = 0; i < ranking->all.count; i++) {
         const struct entry *entry = ctr_hash_at(&ranking->all, i);
 
-        if (entry->self > 0 && admit(ranking, entry, filter, &cell))
+        if (entry->self > 0 && match_and_widen(ranking, entry, filter, &cell))
             CTR_APPEND(&ranking->pool, ranking->entries) = entry;
     }
     if (ranking->entries.count)

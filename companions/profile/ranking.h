@@ -16,13 +16,13 @@ enum sort_key {
 extern const char *const sort_key_names[SORT_KEYS];
 
 struct entry {
-    /* The parts that the ranking is not by are 0. */
+    /* Members that are no sort key are 0. */
     struct entry_key {
         const char *command;
         uint32_t function, object;
         int32_t tid, cpu;
     } key;
-    double self, total; /* heat in it, and in it or what it calls */
+    double self, total; /* exclusive and inclusive heat */
     uint64_t samples;
     uint32_t first_stack, last_counted; /* a stack's number plus 1, or 0 */
 };
@@ -33,7 +33,7 @@ struct ranking {
     unsigned keys; /* a bit for each sort_key */
     struct ctr_hash all;
     CTR_LIST(const struct entry *) entries; /* those that have heat and match the filter */
-    uint32_t *next_stack;                   /* of the same entry, as first_stack */
+    uint32_t *next_stack;                   /* links an entry's stacks, from first_stack */
     double whole;
     int widths[SORT_KEYS];
 };

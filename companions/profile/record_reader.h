@@ -8,8 +8,8 @@
 
 #include <jansson.h>
 
-/* What tells stacks apart. Keeping no more than is shown lets memory stay flat as tasks come and
- * go, and keeps the profile from its limits. */
+/* What goes into a stack's key. Keeping only what is shown holds memory flat as tasks come and go.
+ */
 enum detail {
     KEEPS_CALLERS = 1 << 0,
     KEEPS_COMMANDS = 1 << 1,

@@ -42,7 +42,8 @@ static struct task *add(struct tasks *tasks, pid_t pid, pid_t tid)
         ctr_out_of_memory();
     if (task->next)
         task->next->link = &task->next;
-    return tasks->first = task;
+    tasks->first = task;
+    return task;
 }
 
 static void set_space(struct task *task, struct sym_space *space)
@@ -166,7 +167,7 @@ void task_exec(struct tasks *tasks, struct task *process)
     set_space(process, sym_space_new(tasks->cache, process->pid));
     process->space_gaps = tasks->gaps;
     process->is_loading = true;
-    /* If a second thread did it, that one now has the first one's id, and brings its own events. */
+    /* A thread that execs takes over the leader's id, and keeps its own events. */
     process->has_exited = false;
     process->event_ids.count = 0;
 }
@@ -194,7 +195,7 @@ void tasks_forget(struct tasks *tasks, pid_t tid)
     ctr_pool_free(&task->pool);
 }
 
-/* Exit records can be lost, and samples follow them, so we ask the kernel instead. */
+/* Exit records can be lost, and samples can follow them, so we ask whether each task exists. */
 void tasks_sweep(struct tasks *tasks)
 {
     for (struct task **link = &tasks->first; *link;) {

@@ -7,9 +7,9 @@
 struct task {
     pid_t tid, pid;
     char name[16];
-    struct sym_space *space;        /* only a process's first thread has one */
+    struct sym_space *space;        /* only a thread group's leader has one */
     unsigned name_gaps, space_gaps; /* tasks.gaps when each was last up to date */
-    bool is_loading;                /* it has begun an exec, and has mapped nothing yet */
+    bool is_loading;                /* between an exec's COMM record and its first MMAP */
     bool has_exited, has_samples;
     unsigned sweeps_gone;
     struct ctr_pool pool;
@@ -33,12 +33,12 @@ struct task *tasks_get(struct tasks *tasks, pid_t pid, pid_t tid);
 void tasks_set_space(struct tasks *tasks, pid_t pid, struct sym_space *space);
 /* Reads a process and its threads now, as they may be gone when their samples are read. */
 void tasks_read_process(struct tasks *tasks, pid_t pid);
-/* Calls back after each process, since this takes longer than a ring lasts. */
+/* Calls back after each process, so that the rings can be drained before they overflow. */
 void tasks_read_all(struct tasks *tasks, void (*between)(void *context), void *context);
 /* After a gap, asks /proc for the thread's name, and for the space if it lacks the address. */
 void tasks_mend(struct tasks *tasks, struct task *thread, struct task *process, uint64_t address);
 void tasks_fork(struct tasks *tasks, pid_t parent_pid, pid_t parent_tid, pid_t pid, pid_t tid);
-/* Forgets those that have been gone for long enough that no record of theirs can be unread. */
+/* Forgets tasks that were gone at the last sweep too, as all their records have been read. */
 void tasks_sweep(struct tasks *tasks);
 void tasks_forget(struct tasks *tasks, pid_t tid);
 void tasks_free(struct tasks *tasks);

@@ -10,8 +10,8 @@
 
 enum {
     DEEPEST_SCOPE = 128,
-    HASH_ROOM = 1 << 20,    /* for one unit's abbreviations: enough for over 10,000 */
-    HASH_ROOM_PER_UNIT = 64 /* for the table of type units to double */
+    HASH_ROOM = 1 << 20,     /* for one unit's abbreviations: enough for over 10,000 */
+    UNITS_PER_ROOM = 1 << 13 /* the table of type units can double in that much room */
 };
 
 /* One range of a compilation unit. libdw's own index needs .debug_aranges, which clang omits. */
@@ -34,7 +34,7 @@ typedef CTR_LIST(struct sym_source) source_list;
  */
 static void check_room(size_t units)
 {
-    void *volatile room = malloc(HASH_ROOM + units * HASH_ROOM_PER_UNIT);
+    void *volatile room = malloc(HASH_ROOM * (1 + units / UNITS_PER_ROOM));
 
     if (!room)
         ctr_out_of_memory();

@@ -150,9 +150,9 @@ END
     total=$(jq 'select(.type == "summary").calls' "$calls")
     cputop --replay "$calls" -g >report
     [[ $(head -n 1 report) == "# $total calls in "*' s' && $(sed -n 2p report) == *'total    calls  object'* ]]
-    cputop --replay "$calls" --format folded >folded
-    grep -qx 'leaf;split;left;leaf 4' folded
-    [[ $(awk '{ sum += $NF } END { print sum }' folded) == "$total" ]]
+    cputop --replay "$calls" --format folded >stacks
+    grep -qx 'leaf;split;left;leaf 4' stacks
+    [[ $(awk '{ sum += $NF } END { print sum }' stacks) == "$total" ]]
     cputop --replay "$calls" --format html | grep -q '"unit":"calls"'
     run -1 cputop --replay "$calls" --annotate leaf
     [[ $output == *'these are calls'* ]]

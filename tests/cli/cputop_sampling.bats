@@ -208,6 +208,26 @@ load ../lib/cputop
     sampled 'map(.type) | rindex("stack") < index("summary")'
 }
 
+# bats test_tags=unsanitized
+@test "running out of memory in debug information is said, and the stacks are saved" {
+    local limit failures=0 units=()
+    needs_sampling
+    command -v cc >/dev/null || skip 'needs cc'
+    # libdw makes a hash table for each unit, and does not check that it got the memory.
+    echo 'static __attribute__((used)) void f(void) {}' | cc -g -c -x c - -o unit.o
+    mapfile -t units < <(yes unit.o | head -n 4000)
+    echo 'int main(void) { for (volatile int i = 0; i < 20000000; i++); }' | cc -g "${units[@]}" -x c - -o many
+    for ((limit = 8000; limit < 1000000; limit += 600)); do
+        rm -f out
+        run bash -c "ulimit -c 0 -v $limit; exec cputop -c cpu-clock:u --stack-size 0 --record out ./many"
+        grep -qs '"lines"' out && break
+        grep -qs '"stack"' out && ((status)) || continue
+        [[ $status == 125 && $output == *'out of memory'* ]]
+        failures=$((failures + 1))
+    done
+    ((status == 0 && failures > 0))
+}
+
 @test "--annotate has the lines of a compiler's copy of the function" {
     needs_sampling
     objcopy --redefine-sym spin=spin.constprop.0 "$CPC_BUILD/tests/hotspots" copy

@@ -84,10 +84,10 @@ switches() {
 @test "stack: folded and drawn, grouped or not, as cputop replays it" {
     stuck_in sleepers 40
     settles_to 'stack --group' 'rows("stack") | map(.samples) == [40, 1]'
-    procstat stack --format folded "$target" | sort >folded
-    [[ $(grep -c ';sleeper;outer;inner;rest;.* 40$' folded) == 1 && $(wc -l <folded) == 2 ]]
-    procstat stack --group --format folded "$target" | sort | diff - folded
-    cputop --replay out --format folded | sort | diff - folded
+    procstat stack --format folded "$target" | sort >stacks
+    [[ $(grep -c ';sleeper;outer;inner;rest;.* 40$' stacks) == 1 && $(wc -l <stacks) == 2 ]]
+    procstat stack --group --format folded "$target" | sort | diff - stacks
+    cputop --replay out --format folded | sort | diff - stacks
     procstat stack --format html --output page "$target"
     grep -q '"summary":"41 threads",.*"unit":"threads"' page
     [[ $(stat -c %a page) == 600 ]]

@@ -117,7 +117,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     cache = cache ? cache : sym_cache_new();
     collector_init(&collector, machine, cache);
     collector.layout = (struct sample_layout){bytes[0] & 1, bytes[0] & 2};
-    collector.may_see_doubles = bytes[0] & 4;
+    collector.may_see_duplicates = bytes[0] & 4;
     collector.follows_tasks = collector.keeps_addresses = true;
     written = visited = 0;
     fill_rings(&rings, bytes + 1, bytes + size);
