@@ -57,7 +57,7 @@ static bool store(struct ctr_session *session, const struct ctr_option *option, 
         return true;
     case CTR_AS_TEXT:
         *(const char **)target = value;
-        return !option->refusal || is_among(&session->pool, option->choices, value);
+        return !value || !option->refusal || is_among(&session->pool, option->choices, value);
     case CTR_AS_LIST:
         CTR_APPEND(&session->pool, *(ctr_names *)target) = value;
         return true;
