@@ -16,7 +16,7 @@ bool ctr_followed_open(struct ctr_followed *target, struct ctr_session *session)
 {
     const struct ctr_options *options = &session->options;
 
-    *target = (struct ctr_followed){.session = session};
+    *target = (struct ctr_followed){.session = session, .pidfd = -1, .epoll_fd = -1};
     if (!ctr_signals_take(&session->signals, &session->error) ||
         (options->command &&
          !ctr_command_fork(&target->command, options->command, &session->signals, &session->error)))
@@ -51,7 +51,7 @@ bool ctr_followed_has_ended(struct ctr_followed *target, pid_t child, bool *has_
     bool has_ended = false;
 
     for (int i = epoll_wait(target->epoll_fd, events, CTR_LENGTH(events), 0); i-- > 0;) {
-        has_ended |= target->pidfd && events[i].data.fd == target->pidfd;
+        has_ended |= events[i].data.fd == target->pidfd;
         if (has_input)
             *has_input |= events[i].data.fd == STDIN_FILENO;
     }

@@ -6,7 +6,7 @@
 struct ctr_followed {
     struct ctr_session *session;
     struct ctr_command command; /* its pid is 0 if there is none */
-    int pidfd;                  /* of -p's process, or 0 */
+    int pidfd;                  /* of -p's process, or -1 */
     int epoll_fd;
 };
 

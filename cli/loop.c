@@ -107,8 +107,8 @@ static void wait_until(struct loop *loop, int64_t until)
     struct timespec timeout = ctr_timespec(left > 0 ? left : 0);
     struct signalfd_siginfo signals[8];
 
-    if (ppoll(watched, loop->sampler->end_fd ? 2 : 1,
-              until == NEVER && !is_appointment ? NULL : &timeout, NULL) < 0)
+    if (ppoll(watched, CTR_LENGTH(watched), until == NEVER && !is_appointment ? NULL : &timeout,
+              NULL) < 0)
         return;
 
     ssize_t got = watched[0].revents ? read(watched[0].fd, signals, sizeof signals) : 0;

@@ -12,7 +12,7 @@ enum ctr_tick {
 struct ctr_sampler {
     void *self;
     struct ctr_command *command; /* to release and wait for, or NULL */
-    int end_fd;                  /* readable when the target has ended, or 0 */
+    int end_fd;                  /* readable when the target has ended, or -1 */
     const int64_t *attend_at;    /* or NULL; unless 0, a time at which to attend without a signal */
 
     bool (*tick)(void *self, enum ctr_tick tick, int64_t now);

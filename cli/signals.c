@@ -17,7 +17,7 @@ bool ctr_signals_take(struct ctr_signals *signals, struct ctr_error *error)
     static const int watched[] = {SIGINT, SIGTERM, SIGQUIT, SIGCHLD, SIGWINCH};
     sigset_t set;
 
-    if (signals->fd)
+    if (signals->is_taken)
         return true;
     sigemptyset(&set);
     for (size_t i = 0; i < CTR_LENGTH(watched); i++)
@@ -31,6 +31,7 @@ bool ctr_signals_take(struct ctr_signals *signals, struct ctr_error *error)
     if (fd < 0)
         return ctr_fail(error, errno, "cannot watch for signals: %s", strerror(errno));
     signals->fd = fd;
+    signals->is_taken = true;
     /* With these two blocked, a write that would have killed us fails instead. */
     sigaddset(&set, SIGPIPE);
     sigaddset(&set, SIGXFSZ);

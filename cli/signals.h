@@ -10,7 +10,8 @@
 #include <sys/resource.h>
 
 struct ctr_signals {
-    int fd;               /* 0 until taken */
+    bool is_taken;
+    int fd;
     bool watches_suspend; /* Ctrl-Z must wait until the terminal is given back */
     /* As this process got them, and as a command must. */
     sigset_t mask;

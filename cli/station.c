@@ -68,12 +68,12 @@ void ctr_station_fill(struct ctr_session *session, struct ctr_station *station, 
         return;
     }
     /* Groups are switched one by one, and a switch cannot be taken again. */
-    if (rotates && !station->target.cgroup_fd)
+    if (rotates && !station->target.is_cgroup)
         ctr_counters_level_times(turn->counters, ctr_tolerance(session->options.interval));
 
     int64_t enabled = ctr_counters_take_delta(turn->counters, row->counts);
     /* A cgroup's counters are enabled only while it runs. */
-    if (enabled > 0 && !station->target.cgroup_fd)
+    if (enabled > 0 && !station->target.is_cgroup)
         row->span = enabled;
 }
 

@@ -21,12 +21,10 @@ struct ctr_station *ctr_stations_add_cpu(struct ctr_stations *stations, int cpu)
 void ctr_stations_await_offline(struct ctr_stations *stations)
 {
     struct ctr_session *session = stations->session;
-    const char *list = session->options.display.cpus || !ctr_machine_is_live(session->machine)
-                           ? NULL
-                           : ctr_machine_read(session->machine, "/sys/devices/system/cpu/offline");
 
-    if (list)
-        ctr_cpus_parse(&session->pool, list, &stations->offline);
+    if (!session->options.display.cpus && ctr_machine_is_live(session->machine))
+        ctr_machine_cpus(session->machine, &session->pool, &stations->offline,
+                         "/sys/devices/system/cpu/offline");
 }
 
 /* Each copy follows the last station with its subject's cgroup and a lower CPU. */
@@ -55,14 +53,12 @@ static void copy_station(struct ctr_stations *stations, size_t index, int cpu, i
 
 static void add_late_cpus(struct ctr_stations *stations, int64_t now)
 {
-    const char *list =
-        ctr_machine_read(stations->session->machine, "/sys/devices/system/cpu/online");
     struct ctr_pool scratch = {0};
-    ctr_cpus online = {0};
+    ctr_cpus online;
     size_t kept = 0;
 
-    if (list)
-        ctr_cpus_parse(&scratch, list, &online);
+    ctr_machine_cpus(stations->session->machine, &scratch, &online,
+                     "/sys/devices/system/cpu/online");
     CTR_EACH (cpu, stations->offline) {
         int first = stations->all.items[0].target.cpu;
 
@@ -202,8 +198,10 @@ bool ctr_stations_run(struct ctr_stations *stations)
 {
     struct ctr_session *session = stations->session;
     struct ctr_command command = {0};
-    struct ctr_sampler sampler = {
-        .self = stations, .command = session->options.command ? &command : NULL, .tick = tick};
+    struct ctr_sampler sampler = {.self = stations,
+                                  .end_fd = -1,
+                                  .command = session->options.command ? &command : NULL,
+                                  .tick = tick};
 
     if (session->options.is_dry_run)
         return describe_all(stations);

@@ -106,15 +106,16 @@ static bool add_sensor_columns(struct watch *watch)
 
 static bool add_stations(struct watch *watch, const ctr_cpus *cpus, const char *cgroup)
 {
-    int fd = cgroup ? ctr_cgroup_open(watch->session->machine, cgroup, &watch->session->error) : 0;
+    int fd = cgroup ? ctr_cgroup_open(watch->session->machine, cgroup, &watch->session->error) : -1;
 
     CTR_EACH (cpu, *cpus) {
         struct ctr_station *station = ctr_stations_add_cpu(&watch->stations, *cpu);
 
         station->subject.label[CTR_CGROUP] = cgroup;
+        station->target.is_cgroup = cgroup;
         station->target.cgroup_fd = fd;
     }
-    return fd >= 0;
+    return !cgroup || fd >= 0;
 }
 
 static bool check_cgroup_events(struct ctr_session *session)

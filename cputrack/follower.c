@@ -66,7 +66,7 @@ static void start_task(struct ctr_follower *follower, struct ctr_task *task, int
 {
     task->taken.figures[CTR_SWITCHES] = 1; /* its first stop */
     /* No counter saw its run time up to this stop, unless it inherited its creator's. */
-    if (follower->tasks.clock_fd > 0 && !task->first_stop.tid)
+    if (follower->tasks.clock_fd >= 0 && !task->first_stop.tid)
         follower->tasks.counted +=
             ctr_run_time_of(follower->job->session->machine, task->process->pid, task->tid, 0);
     ctr_task_open(&follower->tasks, task, false);

@@ -37,8 +37,8 @@ void ctr_tasks_init(struct ctr_tasks *tasks, struct ctr_job *job)
 {
     const struct ctr_display *display = &job->session->options.display;
 
-    *tasks =
-        (struct ctr_tasks){.job = job, .inherits = can_inherit(job), .scratch = ctr_tally_new(job)};
+    *tasks = (struct ctr_tasks){
+        .job = job, .clock_fd = -1, .inherits = can_inherit(job), .scratch = ctr_tally_new(job)};
     tasks->describes_processes = display->with_summary || ctr_session_shows_facts(job->session);
     tasks->needs_names = display->with_names || tasks->describes_processes;
 }
@@ -129,6 +129,6 @@ void ctr_tasks_free(struct ctr_tasks *tasks)
     ctr_tasks_tidy(tasks);
     free(tasks->scratch.counts);
     free(tasks->pooled.readings);
-    if (tasks->clock_fd > 0)
+    if (tasks->clock_fd >= 0)
         close(tasks->clock_fd);
 }

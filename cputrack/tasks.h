@@ -43,9 +43,9 @@ struct ctr_tasks {
     pid_t last_id; /* of the last announced task */
     long id_gaps;  /* how often an id was not the next: only then can one have gone unannounced */
     uint64_t attached_at; /* in clock ticks since boot; 0 with a command */
-    int clock_fd;
-    int64_t counted; /* how long the finished tasks ran with counters */
-    int64_t unseen;  /* at most, while running tasks changed counters */
+    int clock_fd;         /* or -1 */
+    int64_t counted;      /* how long the finished tasks ran with counters */
+    int64_t unseen;       /* at most, while running tasks changed counters */
     struct ctr_usage seen;
     struct ctr_pooled pooled;
     bool needs_names, describes_processes;

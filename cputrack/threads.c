@@ -117,6 +117,7 @@ bool ctr_count_threads(struct ctr_job *job)
     struct ctr_follower follower = {
         .job = job, .last_parent = job->pid, .last_creator = job->pid, .last_born = job->pid};
     const struct ctr_sampler sampler = {.self = &follower,
+                                        .end_fd = -1,
                                         .command = job->argv ? &job->command : NULL,
                                         .attend_at = &follower.attend_at,
                                         .tick = tick,

@@ -280,8 +280,8 @@ int64_t ctr_untraced_time(const struct ctr_tasks *tasks)
 {
     int64_t time;
 
-    return tasks->clock_fd > 0 && read(tasks->clock_fd, &time, sizeof time) == sizeof time ? time
-                                                                                           : 0;
+    return tasks->clock_fd >= 0 && read(tasks->clock_fd, &time, sizeof time) == sizeof time ? time
+                                                                                            : 0;
 }
 
 void ctr_untraced_check(struct ctr_tasks *tasks, int64_t time)

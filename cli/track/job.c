@@ -150,7 +150,7 @@ static json_t *usage_from_proc(struct ctr_job *job)
         set_seconds(record, "wait_seconds", job->waited);
     else if (wait >= job->command.before_exec.wait)
         set_seconds(record, "main_thread_wait_seconds", wait - job->command.before_exec.wait);
-    if (job->io_fd <= 0 || !ctr_buffer_read(&machine->text, job->io_fd, 4096))
+    if (job->io_fd < 0 || !ctr_buffer_read(&machine->text, job->io_fd, 4096))
         return record;
     if (ctr_field_count(machine->text.data, "rchar", &bytes))
         json_object_set_new(record, "read_bytes",

@@ -28,7 +28,7 @@ struct ctr_job {
 
     struct ctr_tally total;
     int64_t waited;    /* on run queues, by all threads; or -1 if that is unknown */
-    int io_fd;         /* the command's /proc/PID/io, or 0 */
+    int io_fd;         /* the command's /proc/PID/io, or -1 */
     long own_switches; /* that tracing cost the command and the children it waited for */
     bool has_next_pass, is_set_unfinished; /* its other events are in that pass */
     ctr_names notes;

@@ -28,6 +28,7 @@ bool ctr_job_open(struct ctr_job *job, struct ctr_session *session)
     if (!ctr_signals_take(&session->signals, &session->error))
         return false;
     *job = (struct ctr_job){.session = session,
+                            .io_fd = -1,
                             .pid = session->options.pid,
                             .subject = ctr_no_subject,
                             .end_set = sets->count,
@@ -48,7 +49,8 @@ bool ctr_job_start_run(struct ctr_job *job, char **argv)
 
     job->argv = argv;
     job->waited = -1;
-    job->own_switches = job->io_fd = 0;
+    job->own_switches = 0;
+    job->io_fd = -1;
     if (argv && !ctr_command_fork(&job->command, argv, &session->signals, &session->error))
         return false;
     job->subject.id[CTR_PID] = job->pid = argv ? job->command.pid : job->pid;
@@ -58,7 +60,7 @@ bool ctr_job_start_run(struct ctr_job *job, char **argv)
 void ctr_job_end_run(struct ctr_job *job)
 {
     ctr_command_close(&job->command);
-    if (job->io_fd > 0)
+    if (job->io_fd >= 0)
         close(job->io_fd);
 }
 

@@ -313,7 +313,7 @@ static bool open_meters(struct whole *whole, struct ctr_sampler *sampler)
     if (!job->argv) {
         sampler->end_fd = whole->end_fd =
             ctr_watch_process(job->session->machine, job->pid, &job->session->error);
-        return sampler->end_fd > 0 && ctr_meters_attach(job, &whole->meters);
+        return sampler->end_fd >= 0 && ctr_meters_attach(job, &whole->meters);
     }
     sampler->command = &job->command;
     ctr_survivors_watch(&whole->survivors, job->pid);
@@ -331,6 +331,7 @@ bool ctr_count_whole(struct ctr_job *job)
 {
     struct whole whole = {.job = job, .delta = ctr_tally_new(job), .sum = ctr_tally_new(job)};
     struct ctr_sampler sampler = {.self = &whole,
+                                  .end_fd = -1,
                                   .attend_at = &whole.attend_at,
                                   .tick = tick,
                                   .attend = attend,

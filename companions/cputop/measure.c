@@ -306,7 +306,7 @@ static bool open_target(struct measurement *self)
     CTR_EACH (ring, self->samplers.rings.all)
         if (!watch(self, ring->fd))
             return false;
-    if (self->samplers.hotplug_fd && !watch(self, self->samplers.hotplug_fd))
+    if (self->samplers.hotplug_fd >= 0 && !watch(self, self->samplers.hotplug_fd))
         return false;
     /* After the events are open, so that any later change comes as a record. */
     if (options->pid)
@@ -340,8 +340,9 @@ static bool run(struct measurement *self)
 
 bool measure_profile(struct ctr_session *session)
 {
-    struct measurement self = {.session = session,
-                               .samplers = {.session = session, .sampled = &self.sampled}};
+    struct measurement self = {
+        .session = session,
+        .samplers = {.session = session, .sampled = &self.sampled, .hotplug_fd = -1}};
     ctr_cpus cpus;
 
     if (!ctr_chosen_cpus(session, &cpus) || !event_choose(session, &self.sampled))

@@ -190,13 +190,13 @@ static size_t ring_size(const struct samplers *samplers, size_t cpus)
 /* "present" or "online". */
 static ctr_cpus read_cpus(struct ctr_machine *machine, struct ctr_pool *pool, const char *which)
 {
-    const char *list = ctr_machine_read(machine, "/sys/devices/system/cpu/%s", which);
-    ctr_cpus cpus = {0};
+    ctr_cpus cpus;
 
-    return list && ctr_cpus_parse(pool, list, &cpus) ? cpus : (ctr_cpus){0};
+    ctr_machine_cpus(machine, pool, &cpus, "/sys/devices/system/cpu/%s", which);
+    return cpus;
 }
 
-/* Or 0. */
+/* Or -1. */
 static int listen_for_uevents(void)
 {
     const struct sockaddr_nl kernel = {.nl_family = AF_NETLINK, .nl_groups = 1};
@@ -206,7 +206,7 @@ static int listen_for_uevents(void)
         return fd;
     if (fd >= 0)
         close(fd);
-    return 0;
+    return -1;
 }
 
 bool samplers_heard_of_hotplug(struct samplers *samplers)
@@ -214,7 +214,7 @@ bool samplers_heard_of_hotplug(struct samplers *samplers)
     char start[64] = ""; /* "ACTION@PATH" */
     bool has_heard = false;
 
-    while (samplers->hotplug_fd && recv(samplers->hotplug_fd, start, sizeof start - 1, 0) > 0)
+    while (samplers->hotplug_fd >= 0 && recv(samplers->hotplug_fd, start, sizeof start - 1, 0) > 0)
         has_heard |= strstr(start, "line@/devices/system/cpu/") != NULL;
     return has_heard;
 }
@@ -403,8 +403,8 @@ void samplers_close(struct samplers *samplers)
         if (*fd >= 0)
             close(*fd);
     samplers->fds.count = 0;
-    if (samplers->hotplug_fd)
+    if (samplers->hotplug_fd >= 0)
         close(samplers->hotplug_fd);
-    samplers->hotplug_fd = 0;
+    samplers->hotplug_fd = -1;
     rings_close(&samplers->rings);
 }

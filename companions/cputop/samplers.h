@@ -26,7 +26,7 @@ struct samplers {
     fds; /* for the CPUs if they sample, then each task, by ring; -1 where there is none */
     ctr_cpus missed;         /* chosen CPUs that were online with no event for a time */
     uint64_t earlier_losses; /* of events that have been replaced */
-    int hotplug_fd;          /* readable when a CPU may have come or gone, or 0 */
+    int hotplug_fd;          /* readable when a CPU may have come or gone, or -1 */
     bool cannot_read_losses;
     bool awaits_exec;
 };

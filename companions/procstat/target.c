@@ -141,7 +141,8 @@ static bool would_change_class(struct target *target)
 
 int target_copy_descriptor(struct target *target, int fd)
 {
-    if (!target->pidfd) {
+    if (!target->has_tried_pidfd) {
+        target->has_tried_pidfd = true;
         target->pidfd =
             would_change_class(target) ? -1 : (int)syscall(SYS_pidfd_open, target->pid, 0);
         if (target->pidfd >= 0)
@@ -259,7 +260,8 @@ bool target_open(struct target *target, const struct operand *operand, struct sy
                               .cache = cache,
                               .operand = operand,
                               .pid = operand->pid,
-                              .living_tid = operand->pid};
+                              .living_tid = operand->pid,
+                              .pidfd = -1};
     if (!has_spare_descriptors())
         return ctr_fail(&target->error, errno, "cannot open files: %s; raise ulimit -n",
                         strerror(errno));

@@ -17,7 +17,8 @@ struct target {
     /* The way into /proc. The main thread may have ended, and then shows no memory or files. */
     pid_t living_tid;
     int pagemap_fd; /* or minus an errno value */
-    int pidfd;      /* 0 until needed */
+    int pidfd;      /* or -1 */
+    bool has_tried_pidfd;
     uint64_t code_start;
     const char *name, *executable; /* the second may be NULL */
     ctr_names arguments;

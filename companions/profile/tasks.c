@@ -4,7 +4,6 @@
 #include "machine/process.h"
 
 #include <sched.h>
-#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -12,18 +11,9 @@ enum {
     SWEEPS_TO_FORGET = 2
 };
 
-static int compare_tasks(const void *a, const void *b)
-{
-    pid_t first = *(const pid_t *)a, second = *(const pid_t *)b;
-
-    return (first > second) - (first < second);
-}
-
 struct task *tasks_find(struct tasks *tasks, pid_t tid)
 {
-    struct task **found = tfind(&tid, &tasks->tree, compare_tasks);
-
-    return found ? *found : NULL;
+    return ctr_map_get(&tasks->by_tid, (uint64_t)tid);
 }
 
 static struct task *add(struct tasks *tasks, pid_t pid, pid_t tid)
@@ -38,8 +28,7 @@ static struct task *add(struct tasks *tasks, pid_t pid, pid_t tid)
                           .link = &tasks->first,
                           .name_gaps = tasks->gaps,
                           .space_gaps = tasks->gaps};
-    if (!tsearch(task, &tasks->tree, compare_tasks))
-        ctr_out_of_memory();
+    ctr_map_put(&tasks->by_tid, (uint64_t)tid, task);
     if (task->next)
         task->next->link = &task->next;
     tasks->first = task;
@@ -190,7 +179,7 @@ void tasks_forget(struct tasks *tasks, pid_t tid)
     *task->link = task->next;
     if (task->next)
         task->next->link = task->link;
-    tdelete(task, &tasks->tree, compare_tasks);
+    ctr_hash_remove(&tasks->by_tid, &(uint64_t){(uint64_t)tid});
     set_space(task, NULL);
     ctr_pool_free(&task->pool);
 }
@@ -214,4 +203,5 @@ void tasks_free(struct tasks *tasks)
 {
     while (tasks->first)
         tasks_forget(tasks, tasks->first->tid);
+    ctr_hash_clear(&tasks->by_tid);
 }

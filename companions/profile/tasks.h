@@ -1,6 +1,7 @@
 /* Threads' names and processes' address spaces, as of the record being read. */
 #pragma once
 
+#include "base/hash.h"
 #include "machine/machine.h"
 #include "symbols/symbols.h"
 
@@ -20,7 +21,7 @@ struct task {
 struct tasks {
     struct ctr_machine *machine;
     struct sym_cache *cache;
-    void *tree;
+    struct ctr_hash by_tid;
     struct task *first;
     unsigned gaps; /* how often records may have been missed */
 };

@@ -188,10 +188,12 @@ bool sym_region_place(struct sym_space *space, struct sym_region *region)
 
     struct sym_object *object = sym_region_object(space, region);
     const GElf_Phdr *segment = object ? sym_object_segment_for(object, &region->mapping) : NULL;
-    if (segment)
-        region->bias = (region->mapping.start - region->mapping.offset) -
-                       (segment->p_vaddr - segment->p_offset);
-    return region->has_bias = segment != NULL;
+    if (!segment)
+        return false;
+    region->bias =
+        (region->mapping.start - region->mapping.offset) - (segment->p_vaddr - segment->p_offset);
+    region->has_bias = true;
+    return true;
 }
 
 /* Data is placed by the code before it: a file offset is ambiguous there, and .bss has none. */

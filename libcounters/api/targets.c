@@ -91,7 +91,8 @@ static bool open_cgroup(struct counters *counters, const char *name)
                               "'%s' counts for the whole machine, not for a cgroup", event->key);
     CTR_EACH (cpu, online)
         if (fd < 0 ||
-            !open_one(counters, &(struct ctr_target){.pid = -1, .cpu = *cpu, .cgroup_fd = fd}))
+            !open_one(counters, &(struct ctr_target){
+                                    .pid = -1, .cpu = *cpu, .is_cgroup = true, .cgroup_fd = fd}))
             return false;
     return fd >= 0;
 }

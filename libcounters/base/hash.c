@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+enum {
+    FEWEST_SLOTS = 8
+};
+
 struct pair {
     uint64_t key;
     const void *value;
@@ -34,7 +38,10 @@ static inline uint32_t hash_of(const char *key, size_t size)
 static inline __attribute__((always_inline)) uint32_t *probe(const struct ctr_hash *hash,
                                                              const void *key, size_t size)
 {
-    for (uint32_t i = hash_of(key, size);; i++) {
+    /* A few strings are quicker to compare than one is to hash. */
+    bool is_scanned = !size && hash->slot_count == FEWEST_SLOTS;
+
+    for (uint32_t i = is_scanned ? 0 : hash_of(key, size);; i++) {
         uint32_t *slot = &hash->slots[i & (hash->slot_count - 1)];
 
         if (!*slot || (size ? memcmp(ctr_hash_at(hash, *slot - 1), key, size)
@@ -52,7 +59,7 @@ static uint32_t *slot_of(const struct ctr_hash *hash, const void *key)
 /* The table stays valid if memory runs out. */
 static void grow(struct ctr_hash *hash)
 {
-    uint32_t slot_count = hash->slot_count ? 2 * hash->slot_count : 16;
+    uint32_t slot_count = hash->slot_count ? 2 * hash->slot_count : FEWEST_SLOTS;
 
     CTR_RESERVE(&hash->pool, hash->slots, slot_count);
     hash->slot_count = slot_count;

@@ -11,8 +11,8 @@
 int ctr_open_on(const struct ctr_target *target, struct perf_event_attr *attr, int leader)
 {
     attr->inherit = target->inherits;
-    return ctr_perf_open(attr, target->cgroup_fd ? target->cgroup_fd : target->pid, target->cpu,
-                         leader, target->cgroup_fd ? PERF_FLAG_PID_CGROUP : 0);
+    return ctr_perf_open(attr, target->is_cgroup ? target->cgroup_fd : target->pid, target->cpu,
+                         leader, target->is_cgroup ? PERF_FLAG_PID_CGROUP : 0);
 }
 
 static int open_member(const struct ctr_member *member, const struct ctr_target *target, int leader)

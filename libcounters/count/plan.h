@@ -12,9 +12,10 @@
 
 /* Whom or what to count. */
 struct ctr_target {
-    pid_t pid;     /* a thread, 0 for the caller, or -1 for all on the CPU */
-    int cpu;       /* or -1 for wherever the thread runs */
-    int cgroup_fd; /* or 0 */
+    pid_t pid; /* a thread, 0 for the caller, or -1 for all on the CPU */
+    int cpu;   /* or -1 for wherever the thread runs */
+    bool is_cgroup;
+    int cgroup_fd;
     bool inherits; /* the thread's later threads and children too */
     bool starts_on_exec, starts_at_once;
     size_t shared_groups; /* of all the plans that count there at once, if there are several */

@@ -71,7 +71,7 @@ size_t ctr_topdown_arrange(struct ctr_member *members, size_t count)
 
 static bool is_whole_cpu(const struct ctr_target *target)
 {
-    return target->cpu >= 0 && !target->cgroup_fd;
+    return target->cpu >= 0 && !target->is_cgroup;
 }
 
 /*

@@ -37,11 +37,6 @@ int ctr_cgroup_open(struct ctr_machine *machine, const char *name, struct ctr_er
         int fd = ctr_machine_open(machine, "%s%s/.", parents[i], name);
         struct statfs status;
 
-        /* To a target 0 means no cgroup, and the library's caller may have closed its input. */
-        if (fd == 0) {
-            fd = fcntl(0, F_DUPFD_CLOEXEC, 1);
-            close(0);
-        }
         if (fd < 0)
             continue;
         ctr_machine_hold(machine, fd);

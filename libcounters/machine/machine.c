@@ -20,6 +20,7 @@ struct ctr_machine *ctr_machine_new(const char *root)
     struct ctr_machine *machine = CTR_NEW(&pool, struct ctr_machine, 1);
 
     machine->pool = pool;
+    machine->tracefs_fd = -1;
     machine->root = ctr_pool_copy(&machine->pool, root ? root : "");
     return machine;
 }

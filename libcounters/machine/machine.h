@@ -19,7 +19,8 @@ struct ctr_machine {
     struct ctr_identity *identity;
     struct ctr_pmu_cache *pmus;
     struct ctr_access *access;
-    int tracefs_fd; /* 0 until tried; then a descriptor, or minus an errno value */
+    int tracefs_fd;    /* or -1 */
+    int tracefs_error; /* the errno value, if it could not be opened */
 };
 
 /* root is NULL for the live machine. */

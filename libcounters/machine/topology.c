@@ -169,7 +169,8 @@ const struct ctr_topology *ctr_topology(struct ctr_machine *machine)
     topology->nodes = numbered_entries(machine, NODE_DIRECTORY, "node");
     if (topology->nodes.count < 2 || !ctr_machine_is_live(machine) || !nodes_from_libnuma(topology))
         nodes_from_files(machine, topology);
-    return machine->topology = topology;
+    machine->topology = topology;
+    return topology;
 }
 
 bool ctr_check_online(const ctr_cpus *online, const ctr_cpus *chosen, struct ctr_error *error)

@@ -21,27 +21,28 @@ static int private_mount(void)
     return mount;
 }
 
-static int open_tracefs(struct ctr_machine *machine)
+static void open_tracefs(struct ctr_machine *machine)
 {
     int fd = ctr_machine_open(machine, "/sys/kernel/tracing/events/..");
 
     if (fd < 0 && ctr_machine_is_live(machine))
         fd = private_mount();
-    if (fd < 0 && errno == EMFILE)
-        return -EMFILE;
-    if (fd < 0)
-        return errno == ENODEV || errno == ENOENT ? -ENODEV : -EACCES;
-    ctr_machine_hold(machine, fd);
-    return fd;
+    machine->tracefs_fd = fd;
+    if (fd >= 0)
+        ctr_machine_hold(machine, fd);
+    else if (errno == ENODEV || errno == ENOENT)
+        machine->tracefs_error = ENODEV;
+    else
+        machine->tracefs_error = errno == EMFILE ? EMFILE : EACCES;
 }
 
 /* The file's text, until the machine's next read; or NULL, with errno. */
 static char *read_tracefs(struct ctr_machine *machine, const char *path)
 {
-    if (!machine->tracefs_fd)
-        machine->tracefs_fd = open_tracefs(machine);
+    if (machine->tracefs_fd < 0 && !machine->tracefs_error)
+        open_tracefs(machine);
     if (machine->tracefs_fd < 0) {
-        errno = -machine->tracefs_fd;
+        errno = machine->tracefs_error;
         return NULL;
     }
     int fd = openat(machine->tracefs_fd, path, O_RDONLY | O_CLOEXEC);
