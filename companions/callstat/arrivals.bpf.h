@@ -1,7 +1,7 @@
 /*
- * Tells of a thread that has brought new code, and keeps it from running that until it is paused.
+ * Reports a thread that has mapped new code, and delays it until a holder has paused it.
  *
- * A BPF program cannot sleep, and a stop signal would reach the parent and every other thread. So
+ * * A BPF program cannot sleep, and a stop signal would reach the parent and every other thread. So
  * the thread spins here, for the microseconds that a holder on another CPU needs to seize it.
  */
 #pragma once
@@ -27,7 +27,7 @@ struct {
 } first_bell SEC(".maps"), second_bell SEC(".maps");
 
 MAP(holding, ARRAY, __u32, __u32, HOLDING_COUNT, 0);
-/* The version of each that was looked at. */
+/* The version of each file that has been examined. */
 MAP(known_files, HASH, struct file_id, __u64, MOST_KNOWN_FILES, 0);
 
 INLINE __u32 holding_value(__u32 key)

@@ -32,7 +32,7 @@ static bool start_holder(struct arrivals *arrivals, const struct kernel *kernel,
     }
     arrivals->holders[arrivals->count].pid = pid;
     arrivals->holders[arrivals->count++].socket = ends[0];
-    /* Without these it is only slower to answer. */
+    /* If these fail, the holder only has more latency. */
     sched_setaffinity(pid, sizeof *cpus, cpus);
     if (sched_setscheduler(pid, SCHED_FIFO,
                            &(struct sched_param){sched_get_priority_max(SCHED_FIFO)}) != 0)

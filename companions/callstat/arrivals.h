@@ -1,4 +1,4 @@
-/* The threads that the kernel side has announced, and that a holder may have paused for us. */
+/* Threads that the BPF programs report as having mapped code, and that a holder may have paused. */
 #pragma once
 
 #include "callstat/holder.h"
@@ -18,7 +18,7 @@ bool arrivals_open(struct arrivals *arrivals, const struct kernel *kernel,
                    struct ctr_followed *target);
 /* Takes one, if there is any. */
 bool arrivals_next(struct arrivals *arrivals, struct visit *visit);
-/* Lets the thread of the last one go on. */
+/* Resumes the thread of the last arrival. */
 void arrivals_release(const struct arrivals *arrivals, const struct visit *visit);
-/* Lets go of all that are paused, and pauses no more. */
+/* Resumes all paused threads, and pauses no more. */
 void arrivals_close(struct arrivals *arrivals);

@@ -25,8 +25,8 @@ static const char *written_name(struct candidates *found, struct sym_cache *cach
 }
 
 /*
- * A copy is called instead of its function. A part that was split off is called by the rest, which
- * may or may not have been inlined, so its calls cannot be added to the function's.
+ * A compiler's clone is called in place of its function. A .part is called by the rest of its
+ * function, which may or may not have been inlined, so its calls cannot be added to the function's.
  */
 static const char *row_name(struct candidates *found, struct sym_cache *cache,
                             const struct sym_symbol *symbol, const char *written)

@@ -33,7 +33,7 @@ INLINE void *begin_event(struct thread *thread, __u64 size, enum event_type type
     return event;
 }
 
-/* A wake-up costs the target more than the event does, so the reader mostly comes by its clock. */
+/* A wake-up costs the target more than the event does, so the reader mostly polls on a timer. */
 INLINE void end_event(void *event)
 {
     bool is_filling = bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) >= settings.wake_bytes;

@@ -13,7 +13,7 @@ enum {
     MOST_NAMED = 8    /* in one note */
 };
 
-/* A function that a timed one ends by jumping to, so that its returns are the timed one's. */
+/* The target of a timed function's tail call. Its returns end the timed call. */
 struct import {
     bool is_found;
 };
@@ -119,7 +119,7 @@ static void add_sites(struct functions *functions, struct sites *sites,
             omit(&unfit, place->name);
         else if (has_returns)
             sites_add_returns(sites, place->address, false, add_import, functions);
-        /* One body may hand a call on to another. */
+        /* One variant of a function may tail-call another. */
         for (const struct candidate *other = place; other-- > found->places.items &&
                                                     other->name == place->name &&
                                                     place - other < MOST_BODIES;) {
@@ -173,7 +173,7 @@ static void find_imports(struct functions *functions, struct sites *sites)
     }
 }
 
-/* What is found may jump on to more. */
+/* An import may tail-call further imports. */
 static void follow_imports(struct functions *functions)
 {
     for (size_t before = 0; before < functions->imports.count;) {

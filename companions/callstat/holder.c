@@ -33,7 +33,7 @@ static void release_answered(const struct holder *holder)
         _exit(0);
 }
 
-/* Answers are taken first, or each side could wait for the other to make room. */
+/* Replies are read first, or both sides could block on a full socket. */
 static void tell(const struct holder *holder, struct visit visit)
 {
     release_answered(holder);

@@ -14,7 +14,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-/* As the kernel side numbers it. */
+/* With the device number as the BPF programs see it. */
 static struct file_id id_of(const struct ctr_mapping *mapping)
 {
     return (struct file_id){(uint64_t)major(mapping->device) << 20 | minor(mapping->device),
@@ -100,7 +100,7 @@ static void meet(struct loader *loader, struct met_file *met, struct sym_object 
         *mark = '\0';
     *met = (struct met_file){met->id, file, .was_probed = met->was_probed};
     fstat(fd, &met->status);
-    /* No version is this one, so the kernel side tells of the next mapping too. */
+    /* This version matches no file, so the BPF programs report the next mapping too. */
     bpf_map_update_elem(kernel_map(loader->kernel, "known_files"), &met->id, &(uint64_t){0},
                         BPF_ANY);
     loader->has_missed_code |= problem != NULL;

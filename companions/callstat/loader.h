@@ -1,7 +1,8 @@
 /*
- * Meets each file of code as the target maps it, to put probes in it and to learn its address.
+ * Examines each executable file as the target maps it, to put probes in it and to learn its
+ * address.
  *
- * A launched process's thread is paused at its exec, and at each new library, until we have
+ * * A launched process's thread is paused at its exec, and at each new library, until we have
  * looked. So wrappers, dlopen and other mount namespaces need no guessing, and no call is missed.
  */
 #pragma once
@@ -37,5 +38,5 @@ struct loader {
 bool loader_scan(struct loader *loader, pid_t pid, bool is_late, struct ctr_error *error);
 /* Removes the probes of files that have been written over. */
 void loader_drop_rewritten(struct loader *loader);
-/* Does what an arrival calls for. */
+/* Scans the process, or moves its probes, as the arrival's cause requires. */
 void loader_admit(struct loader *loader, const struct arrival *arrival, bool is_held);

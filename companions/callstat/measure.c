@@ -85,7 +85,7 @@ static void admit_arrivals(struct measurement *self)
 
     loader_drop_rewritten(&self->loader);
     for (int i = 0; i < EVENTS_PER_TURN && arrivals_next(&self->arrivals, &visit); i++) {
-        /* Stacks from before an exec need the addresses from before it. */
+        /* Stacks taken before an exec must be unwound with the old mappings. */
         if (request.stack_depth)
             read_events(self, ctr_now());
         loader_admit(&self->loader, &visit.arrival, visit.is_held);
@@ -268,7 +268,7 @@ static bool open_target(struct measurement *self)
         return false;
 
     pid_t pid = options->command ? self->target.command.pid : options->pid;
-    /* A probe is either one process's or everyone's, and a child cannot inherit one. */
+    /* A uprobe filters on one process or on none, and is not inherited. */
     self->kernel.probed_pid = request.follows_children ? -1 : pid;
     if (request.follows_children && wants_probes())
         note(session, "with -f, the probes also slow other processes that run the same code, "
@@ -281,7 +281,7 @@ static bool open_target(struct measurement *self)
         return false;
     if (request.times && wants_probes())
         probe_cost_measure(&self->kernel);
-    /* With -f, a child may yet bring what is missing. */
+    /* With -f, a child may still map the missing file. */
     return options->command || !wants_files() ||
            (loader_scan(&self->loader, pid, false, &session->error) &&
             (request.follows_children || check_probes(self)));

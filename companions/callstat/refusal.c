@@ -13,7 +13,7 @@ enum {
     DESCRIPTORS_NEEDED = 80
 };
 
-/* libbpf takes a lack of either for a lack of some feature. */
+/* libbpf misreports a lack of either as a missing kernel feature. */
 bool check_btf_and_descriptors(struct ctr_error *error)
 {
     if (getdtablesize() < DESCRIPTORS_NEEDED)
@@ -65,7 +65,7 @@ bool explain_refusal(struct ctr_session *session, int code)
                         "--buffer-size, or raise the cgroup's limit");
     if (!explain_permission(session, code))
         return false;
-    /* Left to itself, the kernel calls an unknown command invalid. */
+    /* Without a seccomp filter, an unknown command fails with EINVAL. */
     if (syscall(SYS_bpf, -1, NULL, 0) != 0 && errno != EINVAL)
         return ctr_fail(error, code,
                         "the bpf system call is refused (%s); allow it in the container's or "

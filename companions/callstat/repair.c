@@ -55,7 +55,7 @@ bool repair_moved_program(pid_t pid, const struct sym_space *space, const struct
     bool has_moved = false;
     int memory = -1;
 
-    if (!first || start <= 1) /* the kernel shows 1 to those who may not know */
+    if (!first || start <= 1) /* stat shows 1 without ptrace access */
         return false;
     CTR_EACH (site, sites->settled) {
         const GElf_Phdr *code = code_segment(object, site->offset, false);

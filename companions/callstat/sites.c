@@ -58,7 +58,7 @@ static uint64_t place_for_probe(const struct code_file *file, uint64_t address,
     }
 }
 
-/* By every kernel, which is many times quicker than a step: a push, a nop, a jump or a call. */
+/* Every kernel emulates a push, nop, jump or call, which is much faster than single-stepping. */
 static bool is_emulated(const unsigned char code[2])
 {
 #if defined(__x86_64__)
@@ -175,7 +175,7 @@ void sites_settle(struct sites *sites)
         else
             waiting[kept++] = *site;
     }
-    /* Entries last, so that no call of a running process is seen only to begin. */
+    /* Entry probes go last, so that no entry is seen without its return. */
     for (int are_entries = 0; are_entries < 2; are_entries++)
         for (const struct site *site = waiting; kept && site < waiting + kept; site++)
             if (!!(site->cookie & SITE_ENTRY) == are_entries &&

@@ -20,11 +20,11 @@ struct sites {
 
 /* False if no probe can see its calls. */
 bool sites_add_entry(struct sites *sites, uint64_t address, uint64_t cookie, bool needs_arguments);
-/* Makes a jump from one body of a function to another no second call. */
+/* Keeps a jump between two bodies of one function from counting as a second call. */
 void sites_add_handover(struct sites *sites, uint64_t from, uint64_t to);
 /* Also those of all that it jumps to. A jump that leaves the file is passed to import. */
 void sites_add_returns(struct sites *sites, uint64_t address, bool is_tail_call,
                        void (*import)(void *context, const char *stub), void *context);
-/* Moves what waits to the end of the settled sites, one for each place. */
+/* Appends the pending sites to the settled ones, merging those at one offset. */
 void sites_settle(struct sites *sites);
 void sites_free(struct sites *sites);

@@ -127,7 +127,8 @@ INLINE void identify(struct thread *thread, struct task_struct *task)
     if (thread->pid)
         return;
 
-    /* Read so, they are numbers to the verifier, which lets no kernel pointer be passed on. */
+    /* Read this way they are scalars: the verifier lets no kernel pointer be passed to a global
+     * function. */
     thread->tid = id_in_our_namespace((__u64)BPF_CORE_READ(task, thread_pid));
     thread->pid = id_in_our_namespace((__u64)BPF_CORE_READ(task, group_leader, thread_pid));
 }

@@ -136,7 +136,7 @@ static void add_to_row(struct row *row, const struct tally_key *key, struct tall
     }
 }
 
-/* Probes cost more among real work than in the loop that timed them, so a quarter is too much. */
+/* Probes cost more in real code than in the calibration loop, so the limit is a quarter. */
 static bool is_swamped(struct tally tally)
 {
     return tally.timed && 4 * tally.probe_time > tally.nanoseconds;

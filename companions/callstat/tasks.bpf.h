@@ -59,7 +59,8 @@ int on_fork_for_stacks(__u64 *context)
     return 0;
 }
 
-/* Before on_exec. A thread that has yet to join cannot do so once it has replaced the first. */
+/* Before on_exec. A thread without task storage cannot be matched once its exec has replaced the
+ * leader. */
 SEC("tp_btf/sched_process_exec")
 int on_new_leader(__u64 *context)
 {

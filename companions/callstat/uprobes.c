@@ -43,8 +43,8 @@ static int link_sites(int program_fd, const char *path, const struct site *sites
 }
 
 /*
- * A kernel that has these links finds fault with a directory. The first of them took a pid to
- * mean one thread, and the same fix that ended that made a negative pid invalid.
+ * A kernel with uprobe_multi links rejects a directory as the path. Early ones filtered by thread,
+ * not process; the fix for that also made a negative pid invalid.
  */
 static bool has_multiple_uprobes(void)
 {

@@ -1,4 +1,4 @@
-/* procstat args, after Solaris's pargs. Every byte can be told from the text. */
+/* procstat args, after Solaris's pargs. The escaping is reversible. */
 #include "auxv.h"
 #include "commands.h"
 #include "core_start.h"
@@ -64,7 +64,7 @@ static void add_shell_word(struct ctr_buffer *out, const char *word, bool only_a
 
 static void report_command_line(struct report *report, struct target *target)
 {
-    /* After an upgrade, the kernel's name for the old program is no path. */
+    /* A program that has been replaced is listed as "PATH (deleted)", which is not a path. */
     bool has_path = target->executable && !strstr(target->executable, " (deleted)");
     struct ctr_buffer line = {0};
 

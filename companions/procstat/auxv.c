@@ -55,7 +55,7 @@ static const char *string_at(struct target *target, uint64_t address)
 {
     char text[PATH_MAX];
 
-    /* A byte at a time, as these end close to where memory does. */
+    /* A byte at a time, since these strings end near the top of the stack mapping. */
     for (size_t i = 0; i < sizeof text && target_read_memory(target, address + i, text + i, 1); i++)
         if (!text[i])
             return ctr_pool_copy(&target->pool, text);

@@ -43,7 +43,7 @@ struct call call_from_registers(struct target *target, const struct user_regs_st
 
 bool call_arrange_restart(struct user_regs_struct *user)
 {
-    /* Each has done nothing when it fails so, unlike close or connect. */
+    /* These have had no effect when they fail with EINTR, unlike close or connect. */
     static const unsigned repeatable[] = {
         SYS_epoll_wait,   SYS_epoll_pwait,  SYS_semop,    SYS_semtimedop,     SYS_rt_sigtimedwait,
         SYS_accept,       SYS_accept4,      SYS_read,     SYS_readv,          SYS_recvfrom,

@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 /* A timeout would start again, and a low-water mark holds data that a pause would deliver. */
-static bool is_patient_socket(int fd)
+static bool socket_read_restarts(int fd)
 {
     struct timeval timeout;
     int family, least;
@@ -49,8 +49,8 @@ static bool ask_copy(struct target *target, int fd, bool (*question)(int fd))
     return answer;
 }
 
-/* Whether a read of it waits for its first byte alone, and for ever. */
-static bool is_patient(struct target *target, int fd)
+/* Whether a read has no timeout, and returns as soon as there is one byte. */
+static bool read_restarts(struct target *target, int fd)
 {
     static const char *const queues[] = {"anon_inode:[eventfd]", "anon_inode:[timerfd]",
                                          "anon_inode:[signalfd]", "anon_inode:inotify"};
@@ -61,7 +61,7 @@ static bool is_patient(struct target *target, int fd)
     if (!name)
         return false;
     if (ctr_after(name, "socket:"))
-        return ask_copy(target, fd, is_patient_socket);
+        return ask_copy(target, fd, socket_read_restarts);
     if (ctr_after(name, "/dev/pts/") || ctr_after(name, "/dev/tty"))
         return ask_copy(target, fd, is_patient_terminal);
     return ctr_name_index(queues, CTR_LENGTH(queues), name) >= 0 ||
@@ -103,11 +103,11 @@ bool call_bears_pause(struct target *target, const struct call *call)
     case SYS_readv:
     case SYS_accept:
     case SYS_accept4:
-        return is_patient(target, fd);
+        return read_restarts(target, fd);
     case SYS_recvfrom:
-        return !(arguments[3] & MSG_WAITALL) && is_patient(target, fd);
+        return !(arguments[3] & MSG_WAITALL) && read_restarts(target, fd);
     case SYS_recvmsg:
-        return !(arguments[2] & MSG_WAITALL) && is_patient(target, fd);
+        return !(arguments[2] & MSG_WAITALL) && read_restarts(target, fd);
 #if defined(__x86_64__) /* these need call_arrange_restart */
     case SYS_epoll_wait:
     case SYS_epoll_pwait:

@@ -136,9 +136,9 @@ static int64_t switches_while_waiting(struct target *target, const thread_list *
 }
 
 /*
- * Live threads were seen one after another, and the waits may never have held at once. They did if
- * they still hold, twice over, and no thread ran in between. One that we paused may need a moment
- * to fall asleep again.
+ * Threads were read one after another, so the waits may not have been simultaneous. They were if
+ * two more passes find the same waits, with no context switch in between. One that we paused may
+ * need a moment to fall asleep again.
  */
 static bool is_lasting(struct target *target, const thread_list *circle)
 {
@@ -180,7 +180,7 @@ deadlocks locks_examine(struct threads *threads)
              member = member->wait->owner)
             CTR_APPEND(pool, circle) = member;
         if (!is_lasting(threads->target, &circle)) {
-            /* One that only seemed to wait for itself has been given the mutex since. */
+            /* It does not wait for itself: it has acquired the mutex since it was read. */
             if (circle.count == 1)
                 thread->wait = NULL;
             continue;

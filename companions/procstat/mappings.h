@@ -16,7 +16,7 @@ struct mapping {
 
     /* Only a live process has these. */
     struct residence sizes;
-    uint64_t page_size; /* the kernel's word, which ignores transparent huge pages */
+    uint64_t page_size; /* KernelPageSize, which ignores transparent huge pages */
     bool is_locked, may_be_huge;
 };
 

@@ -108,7 +108,7 @@ static void release_the_paused(struct batch *batch)
     }
 }
 
-static void take_news(int signal)
+static void collect_statuses(int signal)
 {
     int code = errno;
 
@@ -127,9 +127,10 @@ static bool has_moved_on(const struct batch *batch, const struct thread *thread)
 
 /*
  * PTRACE_SEIZE waits for an exec to finish, and an exec waits for us to collect the threads that it
- * has killed. So news is taken during that call, and the handler can interrupt nothing else.
+ * has killed. So the SIGCHLD handler collects wait statuses during that call, and is blocked at all
+ * other times.
  */
-static void seize_next(struct batch *batch, const sigset_t *news)
+static void seize_next(struct batch *batch, const sigset_t *sigchld)
 {
     struct member *member = &batch->members[batch->seized++];
 
@@ -137,12 +138,12 @@ static void seize_next(struct batch *batch, const sigset_t *news)
         member->outcome = EAGAIN;
         return;
     }
-    /* A stopped thread's own news can come before the call returns. */
+    /* For a thread that is already stopped, the handler may run before the call returns. */
     member->outcome = PENDING;
     batch->pending++;
-    sigprocmask(SIG_UNBLOCK, news, NULL);
+    sigprocmask(SIG_UNBLOCK, sigchld, NULL);
     int code = ptrace(PTRACE_SEIZE, member->thread->tid, NULL, NULL) == 0 ? 0 : errno;
-    sigprocmask(SIG_BLOCK, news, NULL);
+    sigprocmask(SIG_BLOCK, sigchld, NULL);
     if (code)
         settle(batch, member, code);
     else
@@ -165,27 +166,27 @@ static int trace_batch(void *context)
 {
     struct batch *batch = traced = context;
     const struct timespec interval = ctr_timespec(CHECK_INTERVAL);
-    sigset_t all, news;
+    sigset_t all, sigchld;
 
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     setpgid(0, 0); /* out of reach of what is sent to the whole job */
-    sigemptyset(&news);
-    sigaddset(&news, SIGCHLD);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = take_news}, NULL);
+    sigemptyset(&sigchld);
+    sigaddset(&sigchld, SIGCHLD);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = collect_statuses}, NULL);
     while (batch->seized < batch->count)
-        seize_next(batch, &news);
+        seize_next(batch, &sigchld);
 
-    for (int64_t last_news = ctr_now(); batch->pending;) {
-        bool is_quiet = sigtimedwait(&news, NULL, &interval) < 0;
+    for (int64_t last_status_at = ctr_now(); batch->pending;) {
+        bool is_quiet = sigtimedwait(&sigchld, NULL, &interval) < 0;
 
         release_the_paused(batch);
         if (!is_quiet)
-            last_news = ctr_now();
+            last_status_at = ctr_now();
         for (size_t i = 0; is_quiet && i < batch->count; i++) {
             if (batch->members[i].outcome != PENDING)
                 continue;
-            judge_straggler(batch, &batch->members[i], ctr_now() - last_news);
+            judge_straggler(batch, &batch->members[i], ctr_now() - last_status_at);
             release_the_paused(batch);
         }
     }
@@ -201,10 +202,10 @@ static bool run_tracer(struct batch *batch)
 
     if (tracer < 0)
         return false;
-    /* It may have been stopped with our job just as it left. */
+    /* Job control may have stopped it just before it left our process group. */
     while (waitpid(tracer, &status, __WALL | WUNTRACED) == tracer && WIFSTOPPED(status))
         kill(tracer, SIGCONT);
-    /* It has left our heap in no state to be used. */
+    /* It shares our heap, which its death may have left corrupt. */
     if (status) {
         if (WIFSIGNALED(status))
             ctr_say("the process that pauses threads was killed: %s", strsignal(WTERMSIG(status)));

@@ -36,7 +36,7 @@ static uint64_t stat_number(struct target *target, pid_t tid, enum ctr_stat_fiel
     return ctr_stat_of(target->machine, target->pid, tid).fields[field];
 }
 
-/* A thread gives up its memory and files well before it is a zombie. */
+/* An exiting thread releases its mm and files well before it is a zombie. */
 static bool is_living(struct target *target, pid_t tid)
 {
     return stat_number(target, tid, CTR_STAT_MAPPED_BYTES);
@@ -68,7 +68,7 @@ bool target_confirm(struct target *target)
     if (!is_living(target, target->living_tid))
         return ctr_check_seen(target->pid, &target->error) &&
                ctr_fail(&target->error, ESRCH, "process %d has ended", target->pid);
-    /* pagemap stays with the memory that it was opened on, and is empty once that is gone. */
+    /* An open pagemap refers to one mm, and reads as empty after an exec. */
     if (stat_number(target, target->living_tid, CTR_STAT_CODE_START) != target->code_start ||
         (target->pagemap_fd >= 0 && pread(target->pagemap_fd, &entry, sizeof entry, 0) == 0))
         return ctr_fail(&target->error, ESRCH,
@@ -188,7 +188,7 @@ static bool open_process(struct target *target)
                    : ctr_fail(&target->error, errno,
                               "cannot read /proc/%d: %s; run as its user or as root", target->pid,
                               strerror(errno));
-    /* It is 0 for a thread that is going. */
+    /* Tgid is 0 for a thread that is exiting. */
     target->living_tid = target->pid = group ? (pid_t)group : target->pid;
     if (stat_number(target, target->pid, CTR_STAT_FLAGS) & KERNEL_THREAD_FLAG)
         return ctr_fail(&target->error, EINVAL,
@@ -241,7 +241,7 @@ static bool open_core(struct target *target)
     return true;
 }
 
-/* Found out now, since later a file that cannot be opened is taken for one that has gone. */
+/* Checked first, since a later EMFILE would be mistaken for a thread or file that has gone. */
 static bool has_spare_descriptors(void)
 {
     int fds[SPARE_DESCRIPTORS];

@@ -14,7 +14,7 @@ struct target {
     struct sym_core *core; /* NULL if it is live */
 
     pid_t pid;
-    /* The way into /proc. The main thread may have ended, and then shows no memory or files. */
+    /* The thread to read in /proc. A main thread that has exited shows no memory or files. */
     pid_t living_tid;
     int pagemap_fd; /* or minus an errno value */
     int pidfd;      /* or -1 */

@@ -1,7 +1,8 @@
 /*
  * Most threads are asleep, and the kernel tells a sleeper's sp and pc. Where those are enough to
- * unwind, and the thread did not run meanwhile, that is its stack, and it never knows. Other
- * sleepers are paused for their registers, if their calls bear it. Running threads are sampled.
+ * unwind, and the thread did not run meanwhile, it is not disturbed. Other sleepers are stopped
+ * with ptrace for their registers, if their system calls restart safely. Running threads are
+ * sampled.
  */
 #include "threads.h"
 
@@ -78,7 +79,7 @@ static bool read_stack(void *context, uint64_t address, void *bytes, size_t size
     return true;
 }
 
-/* Whether more registers could not have made it better. */
+/* Returns whether the stack is final: more registers would not improve it. */
 static bool unwind(struct unwinder *unwinder, struct thread *thread,
                    const struct sym_registers *registers, const struct snapshot *snapshot)
 {
@@ -260,7 +261,7 @@ static enum verdict look_at(struct unwinder *unwinder, struct thread *thread)
                                                                                          : SETTLED;
 }
 
-/* Looks again and again at the threads that run or move, for as long as some get settled. */
+/* Retries the threads that are running or have moved, for as long as that makes progress. */
 static bool settle_all(struct unwinder *unwinder)
 {
     struct threads *threads = unwinder->threads;
@@ -302,7 +303,8 @@ static bool read_live(struct threads *threads, struct unwinder *unwinder)
     struct call call;
     char byte;
 
-    /* These are the rights that all the rest needs. No memory is at address 0. */
+    /* Checks the permissions that everything else needs. With them, a read of address 0 gives
+     * EFAULT. */
     if (!call_read(target, target->living_tid, &call) ||
         (!target_copy_memory(target, 0, &byte, 1) && errno != EFAULT))
         return target_explain(target, "read the stacks of", errno);
@@ -310,7 +312,7 @@ static bool read_live(struct threads *threads, struct unwinder *unwinder)
         return ctr_fail(&target->error, ENOTSUP,
                         "process %d is a 32-bit program, which cannot be unwound; try gdb",
                         target->pid);
-    /* In this order, every thread's stack is among the mappings. */
+    /* Threads are listed before the mappings are read, so that every thread's stack is mapped. */
     if (!list_threads(threads) ||
         !(threads->space = sym_space_of_process(target->cache, target->pid, &target->error)))
         return false;

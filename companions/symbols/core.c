@@ -106,7 +106,7 @@ static void read_segments(struct sym_core *core, struct ctr_bytes file, const El
         struct ctr_bytes contents = slice(file, entry.p_offset, entry.p_filesz);
 
         core->is_truncated |= contents.size < entry.p_filesz;
-        /* Segments that all name the same notes must not multiply them. */
+        /* Bounds the total, since a damaged file may point many segments at the same notes. */
         if (entry.p_type == PT_NOTE && contents.size <= room_for_notes) {
             room_for_notes -= contents.size;
             add_notes(core, contents);
@@ -137,7 +137,7 @@ static const char *build_id_at(const struct sym_core *core, uint64_t address)
     return sym_intern(core->space->cache, ctr_elf_build_id(read_dumped, &dumped, text));
 }
 
-/* gcore has no segment for pages that are as in their file, so ask the file if they are code. */
+/* gcore omits unmodified file pages, so their protection comes from the file's program headers. */
 static int protection_of(struct sym_core *core, const struct ctr_mapping *mapping)
 {
     const struct segment *dumped = segment_at(core, mapping->start);

@@ -11,7 +11,7 @@ struct sym_state {
     const struct sym_memory *memory;
     struct sym_registers registers;
     uint64_t cfa;
-    bool was_unreadable; /* some memory was asked for in vain */
+    bool was_unreadable; /* a read of memory failed */
 };
 
 static inline bool sym_state_register(const struct sym_state *state, uint64_t number,

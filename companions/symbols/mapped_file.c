@@ -1,8 +1,8 @@
 /*
- * Finds the very file that a process mapped. Its path may mean another file here, or nothing,
- * so each way to it is tried in turn, and what is found must match by build id or by inode.
- * An inode says nothing of its contents: cp writes over it, and a linker's new file often gets the
- * number of the one it removed. So the file must also be older than the mapping.
+ * Finds the file that a process mapped. In our mount namespace its path may be another file or
+ * none, so several paths are tried, and the file must match by build id or by inode. An inode says
+ * nothing of its contents: cp writes over it, and a linker's new file often gets the number of the
+ * one it removed. So the file must also be older than the mapping.
  */
 #include "machine/process.h"
 #include "symbols/object.h"
@@ -33,7 +33,7 @@ static int root_prefix(pid_t pid, const char *path)
     return length > 1 && strncmp(path, root, length) == 0 && path[length] == '/' ? (int)length : 0;
 }
 
-static bool spell_way(const struct sym_origin *origin, enum way way, char path[PATH_MAX])
+static bool candidate_path(const struct sym_origin *origin, enum way way, char path[PATH_MAX])
 {
     static const char deleted[] = " (deleted)";
     const struct ctr_mapping *mapping = &origin->mapping;
@@ -62,8 +62,9 @@ static bool spell_way(const struct sym_origin *origin, enum way way, char path[P
     }
 }
 
-/* On overlayfs and btrfs, stat and maps number a file differently: compare maps with maps. */
-static bool is_listed_alike(const struct sym_image *image, const struct ctr_mapping *wanted)
+/* On overlayfs and btrfs, stat and maps give different device numbers, so compare with our own
+ * maps. */
+static bool matches_in_maps(const struct sym_image *image, const struct ctr_mapping *wanted)
 {
     struct ctr_buffer text = {0};
     struct ctr_mapping own;
@@ -91,7 +92,7 @@ static bool is_the_file(struct sym_object *object, enum way way)
         return !origin->not_after || status->st_mtime <= origin->not_after;
     if (status->st_ino == mapping->inode && (!mapping->device || status->st_dev == mapping->device))
         return true;
-    return major(status->st_dev) == 0 && is_listed_alike(&object->image, mapping);
+    return major(status->st_dev) == 0 && matches_in_maps(&object->image, mapping);
 }
 
 static int64_t nanoseconds(struct timespec time)
@@ -103,12 +104,11 @@ static bool has_changed_since_mapped(const struct sym_object *object, enum way w
 {
     const struct stat *status = &object->image.status;
     int64_t made_at = object->origin.mapping.made_at;
-    /* cp -p sets mtime back. But chmod and rm change ctime, of a file that the process still has.
-     */
+    /* cp -p preserves mtime, and chmod or unlink changes ctime without changing the content. */
     struct timespec changed = way <= BY_ROOT ? status->st_ctim : status->st_mtim, now;
 
     clock_gettime(CLOCK_REALTIME, &now);
-    /* A time yet to come is from another machine's clock. */
+    /* A timestamp in the future is from another machine's clock. */
     return made_at && changed.tv_sec > 0 && changed.tv_sec <= now.tv_sec &&
            nanoseconds(changed) > made_at && nanoseconds(changed) <= nanoseconds(now);
 }
@@ -120,7 +120,7 @@ static void find_file(struct sym_object *object)
 
     object->problem = "the file was deleted or replaced";
     for (enum way way = 0; way < WAY_COUNT; way++) {
-        if (!spell_way(&object->origin, way, path))
+        if (!candidate_path(&object->origin, way, path))
             continue;
         if (!sym_image_open(&object->image, object->cache, path)) {
             if (way <= BY_ROOT && errno != ENOENT && errno != ESRCH)
@@ -142,7 +142,7 @@ static bool has_identity(const struct sym_origin *known, const struct sym_origin
 {
     const struct ctr_mapping *a = &known->mapping, *b = &wanted->mapping;
 
-    /* A bare path means one file only within one process. */
+    /* Without a build id or inode, a path identifies a file only within one process. */
     if (!b->build_id && !b->inode &&
         (known->pid != wanted->pid || known->not_after != wanted->not_after))
         return false;
@@ -188,7 +188,7 @@ int sym_object_fd(struct sym_object *object)
         return object->fd;
     reopen(object, object->image.path);
     for (enum way way = 0; way < WAY_COUNT && object->fd < 0 && object->origin.mapping.path; way++)
-        if (spell_way(&object->origin, way, path))
+        if (candidate_path(&object->origin, way, path))
             reopen(object, path);
     return object->fd;
 }

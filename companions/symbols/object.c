@@ -1,4 +1,4 @@
-/* An object's life, and what its ELF headers say. */
+/* Opens and closes objects, and reads their ELF headers. */
 #include "symbols/object.h"
 
 #include "symbols/machine.h"

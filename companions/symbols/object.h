@@ -13,7 +13,7 @@ struct sym_span {
     size_t enclosing; /* 1 + the index of a span that goes on after this one; or 0 */
 };
 
-/* Who mapped a file: the way to it, and what it must match. */
+/* The process and mapping that a file is found through and checked against. */
 struct sym_origin {
     pid_t pid;                  /* 0 for a core */
     struct ctr_mapping mapping; /* its strings are interned */
@@ -60,7 +60,7 @@ const GElf_Phdr *sym_object_segment_for(struct sym_object *object,
 bool sym_object_covers(struct sym_object *object, uint64_t address);
 bool sym_object_read(struct sym_object *object, uint64_t offset, void *bytes, size_t size);
 
-/* mapped_file.c. Never NULL: an object that cannot be opened has a problem. */
+/* mapped_file.c. Never NULL: a failure to open sets the object's `problem`. */
 struct sym_object *sym_object_of_origin(struct sym_cache *cache, const struct sym_origin *origin);
 
 /* debug_file.c */
@@ -78,7 +78,7 @@ bool sym_is_in_plt(Elf *elf, uint64_t address);
 
 /* jit.c */
 struct sym_object *sym_jit_open(struct sym_cache *cache, pid_t pid);
-/* If the file is a known runtime, a missing map's problem says how to have it written. */
+/* If the file is a known runtime, adds to `problem` how to make it write its perf map. */
 void sym_jit_advise(struct sym_object *object, const char *mapped_path);
 void sym_jit_close(struct sym_jit *jit);
 bool sym_jit_find(struct sym_object *object, uint64_t address, struct sym_location *location);

@@ -83,7 +83,7 @@ static const struct sym_rule *rule_of_frame(struct ctr_pool *pool, Dwarf_Frame *
         bool matters = rule.is_signal || (SYM_CALLEE_SAVED & SYM_BIT(number)) || number == SYM_SP;
         if (!matters || dwarf_frame_register(frame, number, room, &ops, &count) != 0 || !count)
             continue;
-        /* That the stack pointer is the frame address goes without saying. */
+        /* The default rule, SP = CFA, is not stored. */
         if (number == SYM_SP && count == 2 && ops[0].atom == DW_OP_call_frame_cfa &&
             ops[1].atom == DW_OP_stack_value)
             continue;

@@ -28,8 +28,8 @@ struct sym_rule {
     const struct sym_recipe *recipes; /* the caller's SYM_PC, and each register that was saved */
 };
 
-/* For a linked address; NULL where the object does not say. */
+/* For a linked address; NULL where the object has no CFI. */
 const struct sym_rule *sym_rule_at(struct sym_object *object, uint64_t address);
 
-/* For code that says nothing: it keeps a frame pointer, or it has only just been called. */
+/* For code without CFI: with a frame pointer, and at a function's first instruction. */
 extern const struct sym_rule sym_frame_pointer_rule, sym_entry_rule;

@@ -127,7 +127,7 @@ void sym_space_map(struct sym_space *space, const struct ctr_mapping *mapping)
     added.mapping.build_id = mapping->build_id && *mapping->build_id
                                  ? sym_intern(space->cache, mapping->build_id)
                                  : NULL;
-    /* Take hold of code now, while the process is there to lead to it. */
+    /* Open executable files now, while /proc/PID still exists. */
     if (mapping->protection & PROT_EXEC) {
         sym_region_object(space, &added);
         if (is_generated(&added))
@@ -196,7 +196,8 @@ bool sym_region_place(struct sym_space *space, struct sym_region *region)
     return true;
 }
 
-/* Data is placed by the code before it: a file offset is ambiguous there, and .bss has none. */
+/* Data takes its load bias from the preceding code: its file offset is ambiguous, and .bss has
+ * none. */
 static struct sym_region *code_owning(struct sym_space *space, struct sym_region *data,
                                       uint64_t address)
 {

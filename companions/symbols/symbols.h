@@ -56,7 +56,7 @@ const char *sym_demangle(struct sym_cache *cache, const char *name, bool with_pa
 
 /* Address spaces */
 
-/* Empty. The pid is the way to its files and its JIT map. */
+/* Empty. Its files and its JIT map are found through /proc/PID. */
 struct sym_space *sym_space_new(struct sym_cache *cache, pid_t pid);
 /* All that a live process has mapped now, or NULL. */
 struct sym_space *sym_space_of_process(struct sym_cache *cache, pid_t pid, struct ctr_error *error);
@@ -183,5 +183,5 @@ const void *sym_core_note(const struct sym_core *core, uint32_t type, size_t *si
 uint64_t sym_core_auxv(const struct sym_core *core, uint64_t type);
 /* Fits sym_memory, with the core as context. Read-only pages left out come from their files. */
 bool sym_core_read(void *core, uint64_t address, void *bytes, size_t size);
-/* Whether the file ends before the memory that it promises. */
+/* Whether a segment extends past the end of the file. */
 bool sym_core_is_truncated(const struct sym_core *core);

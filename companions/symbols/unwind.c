@@ -89,7 +89,7 @@ static bool has_frame_pointer(const struct sym_state *state)
            pointer - state->registers.value[SYM_SP] < LARGEST_FRAME;
 }
 
-/* NULL if there is nothing to go by. */
+/* NULL if no rule applies. */
 static const struct sym_rule *choose_rule(struct sym_space *space, const struct sym_state *state,
                                           uint64_t address, bool was_interrupted)
 {
@@ -108,7 +108,7 @@ static const struct sym_rule *choose_rule(struct sym_space *space, const struct 
     return was_interrupted ? &sym_entry_rule : NULL;
 }
 
-/* A stack grows one way, which keeps a damaged one from going round for ever. */
+/* The stack pointer must rise, so that a corrupt stack cannot make the unwinder loop. */
 static bool has_advanced(const struct sym_frame *frame, const struct sym_registers *caller)
 {
     if (frame->is_signal)

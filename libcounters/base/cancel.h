@@ -1,4 +1,4 @@
-/* A thread that is cancelled in the library would leave a lock held, or a job half done. */
+/* A thread that is cancelled in the library would leave a lock held, or state half updated. */
 #pragma once
 
 #include <pthread.h>

@@ -13,7 +13,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* Any socket's close starts the collector, unless it is running already and may miss ours. */
+/* Closing any unix socket starts the garbage collector, but a pass already under way may miss ours.
+ * */
 static void collect(int sender)
 {
     struct timespec pause = ctr_timespec(CTR_MILLISECOND / 20);

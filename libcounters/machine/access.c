@@ -30,7 +30,7 @@ int ctr_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd
     if (fd >= 0 || errno != EOPNOTSUPP)
         return fd;
 
-    /* Apple's cores cannot count in a virtual machine's time, and their driver wants that said. */
+    /* The driver for Apple's cores requires exclude_guest. */
     struct perf_event_attr for_host = *attr;
     for_host.exclude_guest = 1;
     fd = (int)syscall(SYS_perf_event_open, &for_host, pid, cpu, group_fd, flags);
@@ -66,7 +66,7 @@ int ctr_access_error(struct ctr_machine *machine, enum ctr_scope scope)
     struct ctr_access *access = machine->access;
     if (!access->tried[scope]) {
         access->code[scope] = try_scope(scope);
-        /* Running out of something is no lasting answer. */
+        /* A lack of memory or descriptors is transient, so it is not cached. */
         access->tried[scope] = access->code[scope] != EMFILE && access->code[scope] != ENOMEM;
         for (unsigned lesser = 0; lesser < scope && !access->code[scope]; lesser++)
             access->tried[lesser] = true;
@@ -98,7 +98,8 @@ bool ctr_explain_no_pmu(struct ctr_machine *machine, struct ctr_error *error)
         hypervisor ? " (turn on the hypervisor's virtual PMU)" : " that its kernel drives");
 }
 
-/* A filter answers before the kernel sees that the arguments are bad. */
+/* seccomp rejects a call before the kernel validates its arguments, so bad ones tell the two apart.
+ * */
 static bool is_filtered(const char *status, bool level_forbids_all)
 {
     uint64_t seccomp;

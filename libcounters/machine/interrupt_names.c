@@ -10,7 +10,7 @@ enum {
     NAME_LIMIT = 40
 };
 
-/* By how a description starts. Any other is its own words. */
+/* By prefix of the description. Any other line is named after its description. */
 static const struct {
     const char *description, *key;
 } usual_names[] = {

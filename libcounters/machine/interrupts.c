@@ -78,8 +78,8 @@ static bool parse_header(struct parser *parser, char *text)
     return true;
 }
 
-/* Labels repeat on some machines, so a line is the first of its label that this read has not met.
- */
+/* Labels repeat on some machines, so this takes the first line with the label that this read has
+ * not matched yet. */
 static struct ctr_irq_line *find_line(struct parser *parser, const char *label)
 {
     struct ctr_irq_table *table = parser->table;

@@ -42,8 +42,7 @@ void ctr_machine_hold(struct ctr_machine *machine, int fd)
     CTR_APPEND(&machine->pool, machine->held_fds) = fd;
 }
 
-/* A path that is too long, or is of another namespace's process, becomes empty, which opens
- * nothing. */
+/* The path is left empty if it is too long, or is under a /proc/PID of another PID namespace. */
 CTR_PRINTF(3, 0)
 static void root_path(const struct ctr_machine *machine, char full[PATH_MAX], const char *path,
                       va_list values)

@@ -13,7 +13,7 @@ struct ctr_machine {
     struct ctr_buffer text;
     CTR_LIST(int) held_fds;
     CTR_LIST(int)
-    tracepoint_fds; /* they outlast all counters, so no other close is the slow last one */
+    tracepoint_fds; /* closed after all counters, since the last close of a tracepoint is slow */
 
     struct ctr_topology *topology;
     struct ctr_identity *identity;

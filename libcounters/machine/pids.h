@@ -1,4 +1,4 @@
-/* Whether /proc/PID is the process that system calls know by that number. */
+/* Paths in /proc/PID, which are valid only if /proc was mounted for our PID namespace. */
 #pragma once
 
 #include "base/error.h"

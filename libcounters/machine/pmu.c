@@ -17,7 +17,7 @@
 const struct ctr_pmu ctr_absent_core = {.name = "cpu", .type = PERF_TYPE_RAW, .role = CTR_PMU_CORE};
 
 struct known_pmu {
-    struct ctr_pmu pmu; /* first, so that a PMU leads back here */
+    struct ctr_pmu pmu; /* first, so that a pointer to it can be cast to this */
     bool aliases_listed, is_claimed;
     ctr_names aliases;
 };
