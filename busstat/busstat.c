@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "busstat/bus.h"
+#include "busstat/text.h"
 
 enum {
     ORDER_LIMIT = 4096
@@ -84,6 +85,7 @@ int main(int argc, char **argv)
         .options = option_table,
         .takes_interval = true,
         .default_interval = CTR_SECOND,
+        .format_options = &ctr_device_lines,
         .measure = measure,
         .list = list,
     };

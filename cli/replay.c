@@ -91,7 +91,13 @@ static bool open_report(struct replay *replay)
     struct ctr_session *session = replay->session;
     const struct ctr_display *asked = &session->options.display;
     struct ctr_display *display = &session->run.display;
+    const char *text_by = session->run.layout ? session->run.layout->text_by : NULL;
 
+    if (text_by && ctr_format_is_text(session->options.destination.format) &&
+        strcmp(text_by, session->tool->name) != 0)
+        return ctr_fail(&session->error, EINVAL,
+                        "only %s prints %s as text; read it with that, or give --format", text_by,
+                        session->options.input);
     /* This format needs every count, and no option could take back the live run's choices. */
     if (session->options.destination.format->needs_sums) {
         display->top = asked->top;

@@ -286,12 +286,6 @@ static bool read_start(const json_t *header, int64_t *started)
     return true;
 }
 
-/* These styles of text show only the first set. */
-static bool has_one_set(const struct ctr_layout *layout)
-{
-    return layout->is_sparse || layout->text == CTR_TEXT_TLB || layout->text == CTR_TEXT_TLB_SIZES;
-}
-
 static bool damaged(const char *key, struct ctr_error *error)
 {
     return ctr_fail(error, EINVAL, "its description of the run is damaged, at \"%s\"", key);
@@ -326,7 +320,7 @@ bool ctr_header_read(struct ctr_pool *pool, json_t *header, struct ctr_run *run,
     json_array_foreach (json_object_get(header, "sets"), index, item)
         if (!read_set(&builder, item, &run->sets))
             return damaged("sets", error);
-    if (run->layout && (!run->sets.count || (has_one_set(run->layout) && run->sets.count > 1)))
+    if (run->layout && (!run->sets.count || (run->layout->has_one_set && run->sets.count > 1)))
         return damaged("sets", error);
     return true;
 }

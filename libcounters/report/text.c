@@ -2,14 +2,12 @@
 
 void ctr_text_rows(struct ctr_text *text, ctr_rows rows)
 {
-    static void (*const styles[])(struct ctr_text *, ctr_rows) = {
-        [CTR_TEXT_LINES] = ctr_text_lines,      [CTR_TEXT_PAIRS] = ctr_text_devices,
-        [CTR_TEXT_TRANSPOSED] = ctr_text_traps, [CTR_TEXT_TLB] = ctr_text_tlb,
-        [CTR_TEXT_TLB_SIZES] = ctr_text_tlb,
-    };
+    const struct ctr_text_style *style = text->sink->options;
 
-    if (text->run->layout->text != CTR_TEXT_RECORDS)
-        styles[text->run->layout->text](text, rows);
+    if (style && text->run->layout->text_by)
+        style->add_rows(text, rows);
+    else if (!text->run->layout->hides_rows)
+        ctr_text_lines(text, rows);
     ctr_table_write(&text->table, &text->sink->output.text);
 }
 
@@ -40,7 +38,7 @@ static void keep_record(struct ctr_sink *sink, json_t *record)
 {
     const struct ctr_text *text = sink->state;
 
-    if (sink->run->display.with_summary || sink->run->layout->text == CTR_TEXT_RECORDS)
+    if (sink->run->display.with_summary || sink->run->layout->hides_rows)
         json_array_append(text->records, record);
 }
 

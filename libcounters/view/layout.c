@@ -53,25 +53,26 @@ static const struct ctr_column device_columns[] = {
 #define OF_DEVICES(list)                                                            \
     .subjects = "devices", .columns = device_columns, .groupings = (list), .totals = (list), \
     .keys = DEVICE | CTR_ID(CTR_CPU), .totals_follow_grouping = true, .has_rates = true
-#define TRAPS .is_sparse = true, .event_noun = "trap", .has_rates = true, .text = CTR_TEXT_TRANSPOSED
+#define TRAP_TABLE .has_one_set = true, .has_rates = true, .text_by = "trapstat"
+#define TRAPS TRAP_TABLE, .is_sparse = true, .event_noun = "trap"
 /* clang-format on */
 
 const struct ctr_layout ctr_layouts[] = {
     [CTR_LAYOUT_CPUS] = {"cpus", OF_CPUS},
     [CTR_LAYOUT_TASKS] = {"tasks", OF_TASKS(0)},
     [CTR_LAYOUT_REPEATS] = {"repeats", OF_TASKS(CTR_LABEL(CTR_COMMAND) | CTR_ID(CTR_RUN)),
-                            .has_no_ticks = true, .text = CTR_TEXT_RECORDS},
+                            .has_no_ticks = true, .hides_rows = true},
     [CTR_LAYOUT_REGIONS] = {"regions", .read_by = "cputrack", OF_TASKS(CTR_LABEL(CTR_REGION_PATH)),
                             .has_no_ticks = true, .shows_span = true},
-    [CTR_LAYOUT_DEVICES] = {"devices", OF_DEVICES(device_groupings), .text = CTR_TEXT_PAIRS},
+    [CTR_LAYOUT_DEVICES] = {"devices", OF_DEVICES(device_groupings), .text_by = "busstat"},
     [CTR_LAYOUT_BANDWIDTH] = {"bandwidth", OF_DEVICES(bandwidth_groupings), .default_grouping = 1,
                               .metrics_add_up = true},
     [CTR_LAYOUT_TRAPS] = {"traps", OF_CPUS, TRAPS},
-    [CTR_LAYOUT_TLB] = {"tlb", OF_CPUS, .has_rates = true, .text = CTR_TEXT_TLB},
-    [CTR_LAYOUT_TLB_SIZES] = {"tlb-sizes", OF_CPUS, .has_rates = true, .text = CTR_TEXT_TLB_SIZES},
+    [CTR_LAYOUT_TLB] = {"tlb", OF_CPUS, TRAP_TABLE},
+    [CTR_LAYOUT_TLB_SIZES] = {"tlb-sizes", OF_CPUS, TRAP_TABLE},
     {"traps", OF_TASKS(0), TRAPS},
-    {"tlb", OF_TASKS(0), .has_rates = true, .text = CTR_TEXT_TLB},
-    {"tlb-sizes", OF_TASKS(0), .has_rates = true, .text = CTR_TEXT_TLB_SIZES},
+    {"tlb", OF_TASKS(0), TRAP_TABLE},
+    {"tlb-sizes", OF_TASKS(0), TRAP_TABLE},
 };
 
 const struct ctr_layout *ctr_layout_find(const char *name, bool gives_totals)

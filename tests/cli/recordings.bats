@@ -173,6 +173,13 @@ replays_the_same() {
     holds out 'rows("tick")[1].metrics | (.read_bytes_per_s | between(2.2e9; 2.21e9)) and (.pkg_watts | between(99.9; 100.1))'
 }
 
+@test "a tool's own tables are text only in that tool" {
+    local file=$PROJECT/tests/fixtures/recordings/schema-1-trapstat.jsonl
+    run -1 cpustat --replay "$file"
+    [[ $output == 'cpustat: only trapstat prints '*' as text; '* ]]
+    diff <(cpustat --replay "$file" --format csv) <(trapstat --replay "$file" --format csv)
+}
+
 @test "a replay refuses the options that it cannot honour, and tells of what it does not hold" {
     local fixture=$PROJECT/tests/fixtures/recordings/schema-1 tool option value
     while read -r tool option value; do

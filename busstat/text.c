@@ -1,5 +1,4 @@
-/* busstat's lines: each device with its events' names beside their counts. */
-#include "report/text.h"
+#include "busstat/text.h"
 
 #include "base/clock.h"
 
@@ -67,7 +66,7 @@ static void add_line(struct ctr_text *text, const struct ctr_row *row)
     ctr_table_comment(table, NULL, caveats, 0);
 }
 
-void ctr_text_devices(struct ctr_text *text, ctr_rows rows)
+static void add_rows(struct ctr_text *text, ctr_rows rows)
 {
     if (rows.items[0]->type != CTR_TICK)
         return;
@@ -77,3 +76,5 @@ void ctr_text_devices(struct ctr_text *text, ctr_rows rows)
     CTR_EACH (row, rows)
         add_line(text, *row);
 }
+
+const struct ctr_text_style ctr_device_lines = {add_rows};
