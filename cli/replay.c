@@ -40,7 +40,7 @@ static void pass_rows(void *context, ctr_rows rows)
     struct replay *replay = context;
     struct ctr_session *session = replay->session;
 
-    /* The report adds these up afresh, so that they follow the options and survive a cut. */
+    /* The report recomputes these, so they follow the options and exist in a cut-off file. */
     if (rows.items[0]->type == CTR_TOTAL && session->run.layout->totals)
         return;
     if (session->run.layout->keys & CTR_LABEL(CTR_REGION_PATH))
@@ -98,7 +98,7 @@ static bool open_report(struct replay *replay)
         return ctr_fail(&session->error, EINVAL,
                         "only %s prints %s as text; read it with that, or give --format", text_by,
                         session->options.input);
-    /* This format needs every count, and no option could take back the live run's choices. */
+    /* This format needs every row, so the recorded --top, bins and --mean do not apply. */
     if (session->options.destination.format->needs_sums) {
         display->top = asked->top;
         display->bins = asked->bins;

@@ -161,7 +161,7 @@ int ctr_claim_back_up(const char *path, int *number)
         failure = copy_to(from, copy);
     } while (failure == EEXIST && can_be_marked(from));
     close(from);
-    /* Where no mark holds, each rerun would add a copy of the last one's report. */
+    /* Without extended attributes, every rerun would back up the previous report. */
     if (failure == EEXIST)
         *number = failure = 0;
     return failure;

@@ -1,4 +1,4 @@
-/* Whose a regular file is, before an output takes its place. */
+/* Finds out what an existing file holds, before an output overwrites it. */
 #pragma once
 
 #include "base/buffer.h"
@@ -16,9 +16,9 @@ enum ctr_content {
 /* False if another run writes the file. The lock ends with the descriptor. */
 bool ctr_claim_lock(int fd);
 enum ctr_content ctr_claim_content(const char *path);
-/* Lets a later run know the file that starts with this text. */
+/* Marks the file as ours, by an extended attribute that holds its first bytes. */
 void ctr_claim_mark(int fd, const struct ctr_buffer *text);
-/* Lets it also tell whether text was added since. */
+/* Adds the final size to the mark, so that a later run can detect appended text. */
 void ctr_claim_mark_size(int fd, off_t size);
 /* Copies the file to PATH.~N~ and gives N, or 0 if it needs no copy. Returns an errno value. */
 int ctr_claim_back_up(const char *path, int *number);

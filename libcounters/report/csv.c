@@ -161,8 +161,7 @@ static void start_line(const struct csv *csv, const struct ctr_row *row)
     number_field(csv, row->set != CTR_NONE, (uint64_t)row->set, 0);
 }
 
-/* The least coverage among the events from first to end, and those that are missing in whole or
- * part. */
+/* Adds the least coverage of the events from first to end, and lists the missing ones. */
 static void end_line(const struct csv *csv, const struct ctr_row *row, size_t first, size_t end)
 {
     struct ctr_caveats caveats = {0};

@@ -27,7 +27,7 @@ static const struct fact {
     {"hypervisor", "machine", "hypervisor"},
 };
 
-/* As a shell would need it. */
+/* Quoted for a shell. */
 static void add_word(struct ctr_buffer *text, const char *word)
 {
     if (*word && !strpbrk(word, " \t\n'\"\\$`*?[]{}()<>|&;#~!")) {

@@ -1,4 +1,4 @@
-/* What the pictures draw: a set's shown events, as rates, and its shown metrics. */
+/* What heat maps and the HTML page draw: a set's shown events, as rates, and its shown metrics. */
 #pragma once
 
 #include "view/run.h"

@@ -19,14 +19,14 @@ struct ctr_format {
     bool shows_names; /* it needs only the names */
     bool needs_sums;  /* its counts must run without a break, so sets cannot take turns */
     bool needs_terminal;
-    bool keeps_quiet; /* it is for programs, so nothing else may go to its stream */
+    bool keeps_quiet; /* programs parse it, so notes must stay out of its stream */
     enum ctr_output_style style;
 
     /* Any may be NULL, but a format for rows of counts needs rows. */
     bool (*check)(const struct ctr_run *run, struct ctr_error *error);
     void (*begin)(struct ctr_sink *sink);
     void (*rows)(struct ctr_sink *sink, ctr_rows rows);
-    /* A record that is no row, such as a command's resource use. Its "type" says which. */
+    /* Any record but a row, such as a command's resource use. Its "type" says which. */
     void (*record)(struct ctr_sink *sink, json_t *record);
     void (*flush)(struct ctr_sink *sink); /* before its text is written */
     void (*redraw)(struct ctr_sink *sink);

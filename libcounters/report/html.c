@@ -20,7 +20,7 @@ enum {
     MOST_CELLS = 1000000
 };
 
-/* Counted for less of its time than this, a step is an estimate. Reads are never quite on time. */
+/* A step with less coverage than this is an estimate. The margin allows for late reads. */
 #define WHOLE_STEP 0.9
 
 /* A part of the time axis, which all the sets share. */
@@ -152,7 +152,7 @@ static int compare_subjects(const void *a, const void *b)
                                &(*(struct ctr_row *const *)b)->subject);
 }
 
-/* Thread ids wrap round, so threads stand in order of birth. */
+/* Thread ids wrap round, so threads sort by start time. */
 static int compare_births(const void *a, const void *b)
 {
     const struct ctr_row *left = *(struct ctr_row *const *)a, *right = *(struct ctr_row *const *)b;

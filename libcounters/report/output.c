@@ -53,7 +53,7 @@ static bool claim(struct ctr_output *output, enum ctr_output_style style, struct
     const char *path = output->path;
     struct stat status;
 
-    /* A run that replaces its file at each tick may have just let go of this one. */
+    /* Another run may have just renamed a new file over this one. */
     if (!ctr_claim_lock(output->fd) || fstat(output->fd, &status) != 0 || !is_at(path, &status))
         return ctr_fail(error, EBUSY, "another run is writing to %s; give each run its own file",
                         path);
@@ -169,7 +169,7 @@ int ctr_pending_end_signal(void)
     return 0;
 }
 
-/* Our signals are blocked, so a reader that has stalled must not hold us in a write. */
+/* Signals are blocked, so a write to a stalled reader could not be interrupted. */
 static bool wait_for_room(int fd)
 {
     while (poll(&(struct pollfd){fd, POLLOUT, 0}, 1, STALL_MILLISECONDS) == 0)
@@ -210,7 +210,7 @@ static int replace_file(struct ctr_output *output)
     ctr_claim_lock(fd);
     ctr_claim_mark(fd, &output->text);
     int failure = fchmod(fd, output->mode) == 0 ? write_all(fd, false, &output->text) : errno;
-    /* Any close reports a late failure to write, and the lock needs one descriptor to stay. */
+    /* Closing a duplicate reports delayed write errors, and keeps the lock. */
     if (!failure && (close(fcntl(fd, F_DUPFD_CLOEXEC, 0)) != 0 || rename(temporary, path) != 0))
         failure = errno;
     if (failure)

@@ -33,8 +33,7 @@ enum ctr_output_style {
     CTR_OUTPUT_REPLACED,  /* readers never see half of it, if it is a regular file */
 };
 
-/* With no path, or "-", it takes the descriptor, or stdout. It refuses a file not ours to replace.
- */
+/* A NULL path means fd, and "-" stdout. It refuses to overwrite a file that is not ours. */
 bool ctr_output_open(struct ctr_output *output, const char *path, int fd,
                      enum ctr_output_style style, ctr_note_fn *note, struct ctr_error *error);
 /* While it is held, a file's old content stays: text waits, and closing drops it. */

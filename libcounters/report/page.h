@@ -1,4 +1,4 @@
-/* One self-contained web page: a script draws it from the data that stands inside it. */
+/* One self-contained web page: a script draws it from embedded data. */
 #pragma once
 
 #include "base/buffer.h"

@@ -28,7 +28,7 @@ struct ctr_report *ctr_report_open(const struct ctr_run *run,
 /* The run has begun. Until then, files keep what an earlier run left in them. */
 void ctr_report_start(struct ctr_report *report);
 bool ctr_report_is_held(const struct ctr_report *report);
-/* Ticks come all of one time together, and never mixed with other rows. */
+/* Pass all the ticks of one time in one call, with no other rows. */
 void ctr_report_rows(struct ctr_report *report, ctr_rows rows);
 /* Takes over the reference. */
 void ctr_report_record(struct ctr_report *report, json_t *record);
@@ -41,7 +41,7 @@ void ctr_report_step_aside(struct ctr_report *report);
 /* Whether notes are dropped. */
 bool ctr_report_is_quiet(const struct ctr_report *report);
 bool ctr_report_has_failed(const struct ctr_report *report);
-/* From now until the close, what a pipe or a terminal has no room for stays unwritten. */
+/* From now until the close, writes do not block: text stays buffered if a pipe is full. */
 void ctr_report_never_wait(struct ctr_report *report);
 bool ctr_report_has_unwritten(const struct ctr_report *report);
 /* Adds the totals and the end, and frees the report. A negative status means that it is unknown. */

@@ -24,7 +24,7 @@ void ctr_table_line(struct ctr_table *table);
 void ctr_table_write(struct ctr_table *table, struct ctr_buffer *output);
 void ctr_table_free(struct ctr_table *table);
 
-/* With as many decimals as its size deserves; "-" if it is not a number. */
+/* Smaller numbers get more decimals; "-" if it is not a number. */
 void ctr_buffer_add_figure(struct ctr_buffer *text, double number);
 
 /* Whole cells. */

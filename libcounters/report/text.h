@@ -1,4 +1,4 @@
-/* The text format's styles. Each adds lines to the table, which the format then writes. */
+/* The text format. A style adds lines to the table, which the format then writes. */
 #pragma once
 
 #include "report/format.h"

@@ -84,7 +84,7 @@ struct summary {
     struct ctr_pool pool;
     struct ctr_table table;
     ctr_names keys;
-    nodes processes; /* in order of birth */
+    nodes processes; /* in order of creation */
 };
 
 static int compare_births(const void *a, const void *b)
@@ -172,7 +172,7 @@ static void add_costs(struct summary *summary, const struct node *node, const ch
     ctr_table_line(table);
 }
 
-/* Ids can be used again, so a record names its parent by order of birth. */
+/* Pids are reused, so a record names its parent by order of creation. */
 static void link_tree(nodes *processes, struct node *root)
 {
     qsort(processes->items, processes->count, sizeof *processes->items, compare_births);

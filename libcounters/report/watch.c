@@ -1,4 +1,4 @@
-/* --watch: the latest tick, redrawn on the terminal's second screen. The totals go on the first. */
+/* --watch: the latest tick, redrawn on the alternate screen. The totals go on the normal screen. */
 #include "report/heat.h"
 #include "report/text.h"
 
@@ -38,7 +38,7 @@ static void keep_row(struct ctr_batch *batch, const struct ctr_run *run, const s
     copy->name = row->name ? ctr_pool_copy(&batch->pool, row->name) : NULL;
 }
 
-/* Under rotation, lasting subjects that share their sets also show those that are off. */
+/* When sets rotate on all subjects at once, the inactive sets keep their last rows on screen. */
 static void keep_tick(struct watch *watch, const struct ctr_run *run, ctr_rows rows)
 {
     const ctr_rows *before = &watch->batches[watch->latest].rows;

@@ -8,7 +8,7 @@ enum {
 };
 
 struct account {
-    struct ctr_row sum; /* first, so that a sum leads back here */
+    struct ctr_row sum; /* first, so that a pointer to it casts to the account */
     bool is_used;
     double spans; /* of its members, added up */
     int64_t longest;
@@ -20,7 +20,7 @@ struct account {
 static int compare_accounts(const void *a, const void *b)
 {
     const struct ctr_row *left = a, *right = b;
-    /* Each device has its own sets; other subjects share theirs, and stand together under them. */
+    /* Devices have their own sets, and sort by subject first. Other subjects sort by set first. */
     if (left->set != right->set && !left->subject.label[CTR_DEVICE] &&
         !right->subject.label[CTR_DEVICE])
         return left->set - right->set;
@@ -154,7 +154,7 @@ struct ctr_row *ctr_ledger_add_member(struct ctr_ledger *ledger, const struct ct
     account->spans += (double)row->span * members;
     account->sum.span = (int64_t)(account->spans / account->sum.members + 0.5);
     account->longest = row->span > account->longest ? row->span : account->longest;
-    /* Spans that differ by less were only read a moment apart, and their mean is the truer. */
+    /* Spans within 1% differ only by when each was read, so their mean is kept. */
     if (ledger->spans_whole && account->sum.span < account->longest - account->longest / 100)
         account->sum.span = account->longest;
     return &account->sum;

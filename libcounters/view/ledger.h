@@ -7,7 +7,7 @@
 struct ctr_ledger {
     struct ctr_pool pool;
     bool spreads_gaps; /* a sum with a missing part is missing: as a rate it would be a false dip */
-    bool spans_whole;  /* members' counts are over the time of the one that lasted longest */
+    bool spans_whole;  /* a group's span is its longest member's, not their mean */
     void *tree;
     size_t size; /* how many sums it has room for */
     ctr_rows listed;

@@ -85,7 +85,7 @@ static bool is_a_column(const struct ctr_run *run, const char *key)
     CTR_EACH (set, run->sets)
         if (find_column(run, *set, key, &column))
             return true;
-    return run->layout->is_sparse; /* where a key may yet appear */
+    return run->layout->is_sparse; /* the event may appear in a later tick */
 }
 
 bool ctr_order_prepare(struct ctr_order *order, struct ctr_pool *pool, const struct ctr_run *run,

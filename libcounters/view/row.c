@@ -72,7 +72,7 @@ static double evaluate(const struct ctr_row *row, const struct ctr_formula *form
         size_t event = (size_t)formula->inputs.items[i].event;
         const struct ctr_count *count = ctr_row_count(row, event);
 
-        /* Sums that lack different parts would give a ratio of unlike things. */
+        /* A ratio is wrong if its inputs were summed over different subjects. */
         if (!ctr_has_value(count) || (i && count->missing_parts != missing_parts))
             return NAN;
         missing_parts = count->missing_parts;

@@ -66,7 +66,7 @@ struct ctr_row {
     const char *args; /* of an exec, likewise */
     int child;        /* of a fork */
 
-    size_t width; /* a set can grow, and later events counted 0 here */
+    size_t width; /* of counts; an event that the set gained later counts as 0 */
     struct ctr_count *counts;
     double *metrics;  /* not a number where there is none */
     uint32_t *absent; /* for each event, the members that had no count; NULL if there is no mean */

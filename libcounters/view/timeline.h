@@ -24,7 +24,6 @@ struct ctr_timeline {
     int64_t last_tick;
 };
 
-/* Takes rows of any type. What a task's total has beyond its ticks is put at the time of that
- * total. */
+/* Takes any rows. Counts made after a task's last tick are put at the time of its total. */
 void ctr_timeline_add(struct ctr_timeline *timeline, const struct ctr_run *run, ctr_rows rows);
 void ctr_timeline_free(struct ctr_timeline *timeline);

@@ -120,7 +120,7 @@ static void evaluate(struct ctr_view *view, bool as_means)
     }
 }
 
-/* How many rows from first on are of its set. */
+/* The number of consecutive rows that share the set of the first. */
 static size_t run_of_set(const ctr_rows *rows, size_t first)
 {
     size_t end = first;
@@ -214,7 +214,7 @@ ctr_rows ctr_view_totals(struct ctr_view *view, bool is_whole)
     choose_rows(view, ctr_ledger_rows(&view->sums), is_whole);
     add_up(view, layout->totals_follow_grouping && !is_whole ? view->grouping : layout->totals,
            !as_means);
-    /* No one subject need have lasted the whole run. */
+    /* Even the longest-lived subject may not span the run. */
     for (size_t i = 0; layout->come_and_go && !as_means && i < view->shown.count; i++)
         view->shown.items[i]->span = view->counted[view->shown.items[i]->set];
     evaluate(view, as_means);

@@ -1,4 +1,4 @@
-/* Rows become the rows that the user asked to see: chosen, added up, evaluated, sorted, limited. */
+/* Filters, groups, evaluates, sorts and limits rows, as the display asks. */
 #pragma once
 
 #include "view/ledger.h"
@@ -21,6 +21,6 @@ bool ctr_view_prepare(struct ctr_view *view, const struct ctr_run *run, struct c
 ctr_rows ctr_view_sum(struct ctr_view *view, ctr_rows ticks);
 /* The rows are the ticks of one time. What comes back is valid until the next call. */
 ctr_rows ctr_view_ticks(struct ctr_view *view, ctr_rows ticks);
-/* The sums as total rows. With is_whole, no option applies. */
+/* The sums as total rows. is_whole ignores the display, for a recording. */
 ctr_rows ctr_view_totals(struct ctr_view *view, bool is_whole);
 void ctr_view_free(struct ctr_view *view);
