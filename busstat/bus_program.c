@@ -2,7 +2,6 @@
 #include "busstat/bus.h"
 
 #include "base/nearest.h"
-#include "base/parse.h"
 
 #include <strings.h>
 

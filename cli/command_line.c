@@ -1,6 +1,5 @@
 /* Takes the operands or the command that follow the options, and checks them all together. */
 #include "cli/habits.h"
-#include "cli/launch.h"
 #include "cli/session.h"
 #include "machine/program.h"
 

@@ -1,13 +1,11 @@
 #include "cputrack/untraced.h"
 
 #include "base/clock.h"
-#include "base/parse.h"
 #include "cli/track/tracer.h"
 #include "count/heirs.h"
 #include "machine/access.h"
 #include "machine/process.h"
 
-#include <stdlib.h>
 #include <unistd.h>
 
 /* Among more threads than this, a search at each clone would cost too much. */

@@ -4,7 +4,6 @@
 #include "callstat/notes.h"
 #include "callstat/request.h"
 #include "callstat/uprobes.h"
-#include "cli/launch.h"
 #include "machine/program.h"
 
 #include <fcntl.h>

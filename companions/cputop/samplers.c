@@ -1,7 +1,6 @@
 #include "cputop/samplers.h"
 
 #include "base/clock.h"
-#include "base/hash.h"
 #include "count/attach.h"
 #include "machine/access.h"
 #include "machine/topology.h"

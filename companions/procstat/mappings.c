@@ -1,8 +1,6 @@
 #include "mappings.h"
 
-#include "base/parse.h"
 #include "calls.h"
-#include "count/usage.h"
 #include "machine/process.h"
 #include "symbols/sorted.h"
 

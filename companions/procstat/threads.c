@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
-#include "count/usage.h"
 #include "harmless.h"
 #include "machine/process.h"
 #include "runner.h"

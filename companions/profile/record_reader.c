@@ -1,6 +1,5 @@
 #include "profile/record_reader.h"
 
-#include "base/error.h"
 #include "cli/say.h"
 #include "report/json_text.h"
 

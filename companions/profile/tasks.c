@@ -1,11 +1,9 @@
 #include "profile/tasks.h"
 
-#include "base/parse.h"
 #include "machine/process.h"
 
 #include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum {
     SWEEPS_TO_FORGET = 2

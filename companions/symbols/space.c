@@ -1,7 +1,6 @@
 #include "symbols/space.h"
 
 #include "base/parse.h"
-#include "count/usage.h"
 #include "machine/process.h"
 
 #include <sys/mman.h>

@@ -13,8 +13,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-/* Closing any unix socket starts the garbage collector, but a pass already under way may miss ours.
- * */
+/* Any unix socket's close starts the garbage collector; a pass under way may miss ours. */
 static void collect(int sender)
 {
     struct timespec pause = ctr_timespec(CTR_MILLISECOND / 20);

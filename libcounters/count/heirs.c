@@ -9,7 +9,6 @@
 #include "machine/access.h"
 #include "machine/topology.h"
 
-#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

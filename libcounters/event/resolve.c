@@ -1,6 +1,5 @@
 #include "event/resolve.h"
 
-#include "base/parse.h"
 #include "event/encode.h"
 #include "machine/access.h"
 #include "machine/identity.h"

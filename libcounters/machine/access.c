@@ -98,8 +98,7 @@ bool ctr_explain_no_pmu(struct ctr_machine *machine, struct ctr_error *error)
         hypervisor ? " (turn on the hypervisor's virtual PMU)" : " that its kernel drives");
 }
 
-/* seccomp rejects a call before the kernel validates its arguments, so bad ones tell the two apart.
- * */
+/* seccomp rejects a call before the kernel checks its arguments, so bad ones reveal a filter. */
 static bool is_filtered(const char *status, bool level_forbids_all)
 {
     uint64_t seccomp;

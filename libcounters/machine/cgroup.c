@@ -1,13 +1,11 @@
 #include "machine/cgroup.h"
 
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
-#include <unistd.h>
 
 /* The perf_event controller is in the v1 hierarchy that was mounted with it, or else in v2. */
 static bool has_controller(struct ctr_machine *machine, int fd, bool is_v1)

@@ -7,7 +7,6 @@
 
 #include <inttypes.h>
 #include <linux/perf_event.h>
-#include <stdlib.h>
 #include <strings.h>
 #include <sys/file.h>
 #include <unistd.h>
