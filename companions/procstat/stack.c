@@ -216,7 +216,7 @@ static thread_groups group_threads(struct frame_views *views, bool merges)
         size_t group = merges ? profile_count(&profile, traits_of(&profile, thread), frames.items,
                                               frames.count, SIZE_MAX)
                               : found.count;
-        if (group == found.count)
+        while (found.count <= group)
             CTR_APPEND(pool, found) = (thread_list){0};
         CTR_APPEND(pool, found.items[group]) = thread;
     }
