@@ -139,7 +139,8 @@ bool ctr_counters_read(struct ctr_counters *counters)
     CTR_EACH (group, counters->groups)
         if (!ctr_counters_read_group(counters, group))
             return false;
-    ctr_split_starved(counters);
+    if (counters->has_waited)
+        ctr_split_starved(counters);
     counters->was_enabled = counters->is_enabled;
     return true;
 }

@@ -30,6 +30,7 @@ struct ctr_counters {
     struct ctr_target target;
     pthread_t thread; /* that opened them on itself, or 0 */
     bool is_enabled;
+    bool has_waited;  /* some group has been enabled and off the PMU */
     bool was_enabled; /* at some time since the last read */
     CTR_LIST(struct ctr_open_group) groups;
     struct ctr_reading *latest, *taken, *origin; /* for each part */

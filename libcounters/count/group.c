@@ -107,23 +107,22 @@ void ctr_group_enable(const struct ctr_open_group *group, bool enable)
 }
 
 /* An inherited group cannot be read at the moment when a task's copy is half made or half gone. */
-static bool read_whole(int fd, struct ctr_group_reading *reading)
+__attribute__((cold)) static bool read_again(int fd, struct ctr_group_reading *reading)
 {
-    ssize_t got = read(fd, reading, sizeof *reading);
-
-    if (got >= 0 || errno != ECHILD)
-        return got > 0;
-    for (int64_t deadline = ctr_now() + 5 * CTR_SECOND;
-         got < 0 && errno == ECHILD && ctr_now() < deadline;) {
+    for (int64_t deadline = ctr_now() + 5 * CTR_SECOND; errno == ECHILD && ctr_now() < deadline;) {
         sched_yield();
-        got = read(fd, reading, sizeof *reading);
+
+        ssize_t got = read(fd, reading, sizeof *reading);
+        if (got >= 0)
+            return got > 0;
     }
-    return got > 0;
+    return false;
 }
 
 /* The members from first up to end are one group in the kernel. */
-static bool read_members(struct ctr_counters *counters, const struct ctr_open_group *group,
-                         size_t first, size_t end)
+static inline __attribute__((always_inline)) bool read_members(struct ctr_counters *counters,
+                                                               const struct ctr_open_group *group,
+                                                               size_t first, size_t end)
 {
     bool has_helper = group->helper >= 0 && end == group->members.count;
     size_t expected = end - first + has_helper;
@@ -135,9 +134,12 @@ static bool read_members(struct ctr_counters *counters, const struct ctr_open_gr
     int fd = counters->target.cpu < 0 ? group->fds[first]
              : has_helper             ? group->helper
                                       : group->fds[end - 1];
+    ssize_t got = read(fd, &reading, sizeof reading);
 
-    if (!read_whole(fd, &reading) || reading.count < expected)
+    if ((got <= 0 && (got == 0 || !read_again(fd, &reading))) || reading.count < expected)
         return false;
+
+    counters->has_waited |= reading.running != reading.enabled;
 
     /* Closing the leader does not split the group while a forked child holds its descriptor. */
     const uint64_t *value = reading.values + (reading.count > expected ? first : 0);
@@ -154,10 +156,10 @@ static bool read_members(struct ctr_counters *counters, const struct ctr_open_gr
 
 bool ctr_group_read(struct ctr_counters *counters, const struct ctr_open_group *group)
 {
-    size_t step = group->is_split ? 1 : group->members.count;
-
-    for (size_t first = 0; first < group->members.count; first += step)
-        if (!read_members(counters, group, first, first + step))
+    if (!group->is_split)
+        return read_members(counters, group, 0, group->members.count);
+    for (size_t i = 0; i < group->members.count; i++)
+        if (!read_members(counters, group, i, i + 1))
             return false;
     return true;
 }

@@ -98,7 +98,8 @@ static bool read_rest(struct ctr_counters *counters, struct ctr_open_group *firs
         member++;
     if (counters->is_enabled && !is_any_on_pmu(counters, pages))
         ctr_witness_follow(witness, counters->latest[member->part].enabled);
-    ctr_split_starved(counters);
+    if (counters->has_waited)
+        ctr_split_starved(counters);
     return true;
 }
 

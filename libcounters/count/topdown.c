@@ -5,6 +5,7 @@
 
 #include <sys/ioctl.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 enum {
@@ -107,11 +108,36 @@ void ctr_topdown_unmap_ring(const struct ctr_open_group *group)
         ctr_ring_unmap(&group->ring);
 }
 
-/* Whether the read that gave this gain is sure to have found the group on the PMU. */
-static bool was_surely_active(const struct ctr_counters *counters, struct ctr_reading gain)
+/* Whether only multiplexing can keep the group off the PMU while we read it. */
+static bool runs_during_reads(const struct ctr_counters *counters)
 {
-    return gain.running == gain.enabled &&
-           (is_whole_cpu(&counters->target) || pthread_equal(counters->thread, pthread_self()));
+    return is_whole_cpu(&counters->target) || pthread_equal(counters->thread, pthread_self());
+}
+
+static long own_switches(void)
+{
+    struct rusage usage = {0};
+
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+/* It is on the PMU if it runs between two reads, unless that was on our CPU while we were off. */
+static bool read_for_activity(struct ctr_counters *counters, const struct ctr_open_group *group,
+                              bool *is_active)
+{
+    const struct ctr_reading *now =
+        &counters->latest[group->members.items[group->members.count - 1].part];
+    long switches = own_switches();
+
+    if (!ctr_group_read(counters, group))
+        return false;
+
+    uint64_t running = now->running;
+    if (!ctr_group_read(counters, group))
+        return false;
+    *is_active = now->running != running && own_switches() == switches;
+    return true;
 }
 
 static void follow_timer(struct ctr_open_group *group, uint64_t running, uint64_t enabled)
@@ -149,18 +175,15 @@ bool ctr_topdown_read(struct ctr_counters *counters, struct ctr_open_group *grou
         if (members[i].part != CTR_HELPER)
             before[i] = counters->latest[members[i].part];
     uint64_t enabled_before = now->enabled;
-    if (!ctr_group_read(counters, group))
-        return false;
-
-    bool is_cleared =
-        counters->is_enabled && was_surely_active(counters, ctr_reading_minus(*now, before[last]));
-    if (counters->is_enabled && !is_cleared) {
-        uint64_t running = now->running;
-
+    bool is_cleared = false;
+    if (!counters->is_enabled || runs_during_reads(counters)) {
         if (!ctr_group_read(counters, group))
             return false;
-        is_cleared = now->running != running;
+        is_cleared = counters->is_enabled &&
+                     now->running - before[last].running == now->enabled - enabled_before;
     }
+    if (counters->is_enabled && !is_cleared && !read_for_activity(counters, group, &is_cleared))
+        return false;
 
     uint64_t span = now->running - before[last].running;
     uint64_t oldest = counters->target.inherits ? OLDEST_FOR_ESTIMATE : OLDEST_FOR_EXACT;

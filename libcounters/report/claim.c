@@ -16,7 +16,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#define MARK "user.cpctools"
+#define MARK_ATTRIBUTE "user.cpctools"
 
 enum {
     HEAD_SIZE = 4096
@@ -56,7 +56,7 @@ static bool has_signature(const char *text, size_t length)
 
 static bool can_be_marked(int fd)
 {
-    return fgetxattr(fd, MARK, NULL, 0) >= 0 || errno != ENOTSUP;
+    return fgetxattr(fd, MARK_ATTRIBUTE, NULL, 0) >= 0 || errno != ENOTSUP;
 }
 
 bool ctr_claim_lock(int fd)
@@ -68,7 +68,7 @@ bool ctr_claim_lock(int fd)
 /* Returns the length of the start, or 0 if there is no mark. */
 static size_t read_mark(int fd, struct mark *mark)
 {
-    ssize_t got = fgetxattr(fd, MARK, mark, sizeof *mark);
+    ssize_t got = fgetxattr(fd, MARK_ATTRIBUTE, mark, sizeof *mark);
 
     return got > (ssize_t)MARK_HEADER ? (size_t)got - MARK_HEADER : 0;
 }
@@ -113,7 +113,7 @@ void ctr_claim_mark(int fd, const struct ctr_buffer *text)
     if (!length || has_signature(text->data, text->length))
         return;
     memcpy(mark.start, text->data, length);
-    fsetxattr(fd, MARK, &mark, MARK_HEADER + length, 0);
+    fsetxattr(fd, MARK_ATTRIBUTE, &mark, MARK_HEADER + length, 0);
 }
 
 void ctr_claim_mark_size(int fd, off_t size)
@@ -123,7 +123,7 @@ void ctr_claim_mark_size(int fd, off_t size)
 
     mark.size = size;
     if (length)
-        fsetxattr(fd, MARK, &mark, MARK_HEADER + length, 0);
+        fsetxattr(fd, MARK_ATTRIBUTE, &mark, MARK_HEADER + length, 0);
 }
 
 static int copy_to(int from, const char *path)

@@ -51,7 +51,7 @@ END
     grep -q '^cpu0 .*@' screen
     terminal capture-pane -pe >coloured
     run ! grep -q $'\e\\[[0-9;]*48;' coloured
-    terminal resize-window -x 150 -y 50
+    terminal resize-window -x 150 -y 100
     eventually shows '^cpu64 +:{26}@@:{100}$'
     terminal resize-window -x 40 -y 8
     eventually shows '^cpu0 +::::@:{19}$'

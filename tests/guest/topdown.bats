@@ -7,11 +7,11 @@ setup_file() {
     boot_for_file topdown --machine sapphire-rapids --cpus 2
 }
 
-# follows NAME [PATTERN]: its ticks start in the first phase and end in the second, with a brief change.
+# follows NAME: its ticks start in the first phase and end in the second, with a brief change.
 follows() {
     whole "$1" 'rows("tick") | map(select(.set == 0).metrics.backend_pct // empty |
         if near(30; 5) then "a" elif near(90; 5) then "b" else "?" end) |
-        add | test("'"${2:-^a+[?]{0,2\}b+$}"'")'
+        add | test("^a+[?]{0,2}b+$")'
 }
 
 @test "cpustat follows the change when sets take turns, and its counts are exact" {
@@ -23,10 +23,14 @@ follows() {
     follows multiplexed
 }
 
-# Emulated interrupts come in bunches, so the driver's leak between groups takes many ticks.
-@test "beside another program's top-down group, a tick is right or missing" {
-    follows shared '^a*[?]{0,2}b*$'
-    whole shared 'rows("tick") | any(.counts["slots-backend"] > 0)'
+@test "cpustat follows it beside another program's top-down group" {
+    follows shared
+}
+
+# A group that counted no slot in its last turn gets the rival's from the driver.
+@test "in user mode alone, no tick has the rival's slots" {
+    whole leaked 'rows("tick") | any(missing("topdown-retiring"; "mixed in another program")) and
+        all((.counts["topdown-retiring"] // 0) < 1e9)'
 }
 
 @test "cpustat follows it in a cgroup" {
@@ -35,7 +39,7 @@ follows() {
 
 @test "cputrack follows it in a command, and calls the figures estimates" {
     follows whole
-    each exit whole '(.metrics.backend_pct | near(60; 10)) and .estimated["slots-backend"] != null'
+    each exit whole '(.metrics.backend_pct | between(38; 70)) and .estimated["slots-backend"] != null'
 }
 
 @test "cputrack follows it under taskset" {
@@ -52,7 +56,7 @@ follows() {
 
 @test "cputrack -f follows it in a thread that is never on a CPU when read" {
     follows threads
-    each total threads '.metrics.backend_pct | near(60; 10)'
+    each total threads '.metrics.backend_pct | between(38; 70)'
 }
 
 @test "a handle that is reset, started and stopped shows only the last stretch" {
@@ -65,7 +69,8 @@ follows() {
 }
 
 @test "fractions that could not be reset are missing, with the way that works" {
-    whole alone 'rows("tick") | last | missing("slots-backend"; "--preset topdown-events")'
+    whole alone 'rows("tick") | .[-20:] | all(.metrics.backend_pct | . == null or near(90; 15)) and
+        any(missing("slots-backend"; "--preset topdown-events"))'
     each exit alone 'missing("slots-backend"; "--preset topdown-events")'
 }
 

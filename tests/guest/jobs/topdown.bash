@@ -24,6 +24,7 @@ perf stat -C 1 -o /dev/null -e '{slots,topdown-retiring,topdown-be-bound}' \
     work touch /tmp/rival await /tmp/enough &
 work await /tmp/rival sleep 1000
 watch_change shared cpustat --cpus 1 --preset topdown 0.1
+record leaked cpustat --cpus 1 -c topdown-retiring 0.1 5
 : >/tmp/enough
 wait
 

@@ -243,6 +243,10 @@ static bool read_pmc(struct cpu *cpu, uint32_t index, uint64_t *value)
         index & RDPMC_FIXED ? fixed_at(cpu, index, RDPMC_FIXED, 1) : general_at(cpu, index, 0, 1);
 
     *value = counter ? counter->value : read_metrics(cpu);
+    /* Real time does not stand still, and the driver saves no top-down state without a slot. */
+    if (counter == &cpu->counters[GENERAL_LIMIT + SLOTS_COUNTER] && !*value &&
+        cpu->fixed_control >> FIXED_CONTROL_BITS * SLOTS_COUNTER & FIXED_KERNEL)
+        *value = 1;
     return counter || (index == RDPMC_METRICS && cpu->core->metrics);
 }
 
