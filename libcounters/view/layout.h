@@ -39,27 +39,27 @@ struct ctr_layout {
     const char *read_by; /* the tool to suggest for a replay, if not the one that recorded it */
 
     const char *subjects;             /* what they are called, in the plural */
-    unsigned keys;                    /* the columns that tell them apart */
     const struct ctr_column *columns; /* ends with a zeroed one; NULL shows the grouping's key */
+    unsigned keys;                    /* the columns that tell subjects apart */
     bool come_and_go;                 /* a subject may exist for only part of the run */
     bool has_life_events;             /* rows also mark forks, execs, exits and the like */
     bool has_no_ticks;
 
     const struct ctr_grouping *groupings; /* ends with a zeroed one; or NULL */
-    size_t default_grouping;
     /* The ticks are added up by this. If NULL, the run gives its own totals. */
     const struct ctr_grouping *totals;
+    unsigned char default_grouping;
     bool totals_follow_grouping; /* as shown; a recording's do not */
 
     bool has_one_set;
-    bool is_sparse;         /* the set grows, and an event that a row leaves out counted 0 */
-    const char *event_noun; /* of a sparse run: CSV's heading for the event */
     bool has_rates;         /* each count comes with its rate */
     bool metrics_add_up;    /* over time, if a formula has one input */
+    bool is_sparse;         /* the set grows, and an event that a row leaves out counted 0 */
+    const char *event_noun; /* of a sparse run: CSV's heading for the event */
 
     const char *text_by; /* the tool that has its own style for these rows; NULL for a line each */
-    bool hides_rows;     /* text has only the statistics that follow them */
     int type_width;  /* of the row's type in lines; 0 leaves out the column, and so the totals */
+    bool hides_rows; /* text has only the statistics that follow them */
     bool shows_span; /* a line starts with the time that it covers, not the time of its end */
 };
 
