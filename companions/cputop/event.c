@@ -188,12 +188,7 @@ static int probe(const struct sampled_event *sampled, const struct ctr_encoding 
     attr.disabled = 1;
     if (!is_precise)
         attr.precise_ip = 0;
-
-    int fd = ctr_perf_open(&attr, cpu < 0 ? 0 : -1, cpu, -1, 0);
-    if (fd < 0)
-        return errno;
-    close(fd);
-    return 0;
+    return ctr_perf_try(&attr, cpu < 0 ? 0 : -1, cpu);
 }
 
 /* IBS is for whole CPUs only in Linux 6.1, and a PEBS event may take less than its PMU's highest.

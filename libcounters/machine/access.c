@@ -39,6 +39,16 @@ int ctr_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd
     return fd;
 }
 
+int ctr_perf_try(struct perf_event_attr *attr, pid_t pid, int cpu)
+{
+    int fd = ctr_perf_open(attr, pid, cpu, -1, 0);
+
+    if (fd < 0)
+        return errno;
+    close(fd);
+    return 0;
+}
+
 static int try_scope(enum ctr_scope scope)
 {
     struct perf_event_attr attr = {
@@ -47,13 +57,9 @@ static int try_scope(enum ctr_scope scope)
         .disabled = 1,
         .exclude_kernel = scope == CTR_OWN_USER,
     };
-    int fd = scope == CTR_CPU_WIDE ? ctr_perf_open(&attr, -1, sched_getcpu(), -1, 0)
-                                   : ctr_perf_open(&attr, 0, -1, -1, 0);
 
-    if (fd < 0)
-        return errno;
-    close(fd);
-    return 0;
+    return scope == CTR_CPU_WIDE ? ctr_perf_try(&attr, -1, sched_getcpu())
+                                 : ctr_perf_try(&attr, 0, -1);
 }
 
 int ctr_access_error(struct ctr_machine *machine, enum ctr_scope scope)

@@ -16,6 +16,8 @@ enum ctr_scope {
 /* perf_event_open(2), close-on-exec. */
 int ctr_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
                   unsigned long flags);
+/* Opens and closes it: 0, or the errno value. */
+int ctr_perf_try(struct perf_event_attr *attr, pid_t pid, int cpu);
 
 /* 0, or the errno value with which the kernel refuses. A captured machine allows everything. */
 int ctr_access_error(struct ctr_machine *machine, enum ctr_scope scope);
