@@ -1,8 +1,8 @@
 #include "busstat/bus.h"
 
 #include "base/clock.h"
+#include "cli/cpu_run.h"
 #include "cli/sets.h"
-#include "cli/stations.h"
 #include "machine/access.h"
 
 #include <stdlib.h>
@@ -64,40 +64,41 @@ static int only_cpu_on(struct ctr_machine *machine, const ctr_cpus *cpus, int so
 }
 
 /* After a whole socket was offline, its devices belong to whichever CPU came back first. */
-static void follow_owner(struct ctr_machine *machine, struct ctr_station *station)
+static void follow_owner(struct ctr_machine *machine, struct ctr_cpu_counters *cpu_counters)
 {
-    const struct source *source = station->owner;
+    const struct source *source = cpu_counters->owner;
     struct ctr_pool pool = {0};
     ctr_cpus owners = {0};
     int cpu = ctr_machine_cpus(machine, &pool, &owners, "/sys/bus/event_source/devices/%s/cpumask",
                                source->device->pmu->name)
-                  ? only_cpu_on(machine, &owners, station->subject.id[CTR_SOCKET])
+                  ? only_cpu_on(machine, &owners, cpu_counters->subject.id[CTR_SOCKET])
                   : -1;
 
     if (cpu >= 0)
-        station->target.cpu = cpu;
+        cpu_counters->target.cpu = cpu;
     ctr_pool_free(&pool);
 }
 
 static bool prepare(void *context)
 {
-    struct ctr_stations *stations = context;
+    struct ctr_cpu_run *cpu_run = context;
 
-    CTR_EACH (station, stations->all) {
-        struct source *source = station->owner;
+    CTR_EACH (cpu_counters, cpu_run->all) {
+        struct source *source = cpu_counters->owner;
 
         if (source->device->kind == CTR_NUMA_NODE)
-            read_node(stations->session, source, stations->pace.retakes);
-        else if (source->is_alone_on_socket && !station->turns.items[0].counters)
-            follow_owner(stations->session->machine, station);
+            read_node(cpu_run->session, source, cpu_run->pace.retakes);
+        else if (source->is_alone_on_socket && !cpu_counters->turns.items[0].counters)
+            follow_owner(cpu_run->session->machine, cpu_counters);
     }
     return true;
 }
 
-static void complete(void *context, const struct ctr_station *station, struct ctr_row *row)
+static void complete(void *context, const struct ctr_cpu_counters *cpu_counters,
+                     struct ctr_row *row)
 {
-    struct ctr_session *session = ((struct ctr_stations *)context)->session;
-    struct source *source = station->owner;
+    struct ctr_session *session = ((struct ctr_cpu_run *)context)->session;
+    struct source *source = cpu_counters->owner;
 
     if (source->device->kind == CTR_NUMA_NODE)
         fill_node(ctr_set_of(&session->run, row), source, row);
@@ -130,75 +131,75 @@ static bool has_several_sockets(struct ctr_machine *machine)
     return false;
 }
 
-static bool add_device(struct ctr_stations *stations, const struct ctr_device *device,
+static bool add_device(struct ctr_cpu_run *cpu_run, const struct ctr_device *device,
                        const ctr_sets *sets)
 {
-    struct ctr_session *session = stations->session;
+    struct ctr_session *session = cpu_run->session;
 
     CTR_EACH (set, *sets)
-        if (!ctr_session_admit(session, *set, (struct ctr_admission){.is_cpu_wide = true}))
+        if (!ctr_session_probe(session, *set, (struct ctr_probe_options){.is_cpu_wide = true}))
             return false;
     for (size_t unit = 0; sets->count && unit < (device->pmu ? device->cpus.count : 1); unit++) {
         struct source *source = CTR_NEW(&session->pool, struct source, 1);
-        struct ctr_station station = {
+        struct ctr_cpu_counters cpu_counters = {
             .subject = ctr_no_subject,
             .target = {.pid = -1, .cpu = device->pmu ? device->cpus.items[unit] : -1},
             .owner = source};
 
         source->device = device;
-        station.subject.label[CTR_DEVICE] = device->name;
-        station.subject.id[CTR_CPU] = station.target.cpu;
-        station.subject.id[CTR_SOCKET] =
-            device->pmu ? ctr_socket_of(session->machine, station.target.cpu) : device->socket;
+        cpu_counters.subject.label[CTR_DEVICE] = device->name;
+        cpu_counters.subject.id[CTR_CPU] = cpu_counters.target.cpu;
+        cpu_counters.subject.id[CTR_SOCKET] =
+            device->pmu ? ctr_socket_of(session->machine, cpu_counters.target.cpu) : device->socket;
         source->is_alone_on_socket =
-            device->pmu &&
-            only_cpu_on(session->machine, &device->pmu->cpus, station.subject.id[CTR_SOCKET]) >= 0;
+            device->pmu && only_cpu_on(session->machine, &device->pmu->cpus,
+                                       cpu_counters.subject.id[CTR_SOCKET]) >= 0;
         /* The CPU that such a driver picks need not be on the device's socket. */
         if (device->pmu && device->pmu->quirks & CTR_PICKS_ITS_CPU &&
             has_several_sockets(session->machine)) {
-            station.subject.id[CTR_SOCKET] = CTR_NONE;
+            cpu_counters.subject.id[CTR_SOCKET] = CTR_NONE;
             source->is_alone_on_socket = false;
         }
-        station.subject.id[CTR_NODE] = device->kind == CTR_NUMA_NODE ? device->node : CTR_NONE;
+        cpu_counters.subject.id[CTR_NODE] = device->kind == CTR_NUMA_NODE ? device->node : CTR_NONE;
         CTR_EACH (set, *sets)
-            CTR_APPEND(&session->pool, station.turns) =
+            CTR_APPEND(&session->pool, cpu_counters.turns) =
                 (struct ctr_turn){.index = index_in_run(session, *set), .set = *set};
-        CTR_APPEND(&session->pool, stations->all) = station;
+        CTR_APPEND(&session->pool, cpu_run->all) = cpu_counters;
     }
     session->run.rotates |= sets->count > 1 && !session->options.destination.format->needs_sums;
     return true;
 }
 
-static bool add_ordered(struct ctr_stations *stations, const ctr_devices *devices,
+static bool add_ordered(struct ctr_cpu_run *cpu_run, const ctr_devices *devices,
                         const ctr_bus_orders *orders)
 {
     CTR_EACH (device, *devices) {
         ctr_sets sets;
 
-        if (!ctr_bus_program(stations->session, devices, orders, device, &sets) ||
-            !add_device(stations, device, &sets))
+        if (!ctr_bus_program(cpu_run->session, devices, orders, device, &sets) ||
+            !add_device(cpu_run, device, &sets))
             return false;
     }
     return true;
 }
 
-static bool add_bandwidth(struct ctr_stations *stations, const ctr_devices *devices)
+static bool add_bandwidth(struct ctr_cpu_run *cpu_run, const ctr_devices *devices)
 {
-    stations->session->run.layout = &ctr_layouts[CTR_LAYOUT_BANDWIDTH];
+    cpu_run->session->run.layout = &ctr_layouts[CTR_LAYOUT_BANDWIDTH];
     CTR_EACH (device, *devices) {
         if (device->kind != CTR_DRAM && strcmp(device->name, "power") != 0)
             continue;
-        struct ctr_set *set = ctr_bus_overview(stations->session, devices, device);
+        struct ctr_set *set = ctr_bus_overview(cpu_run->session, devices, device);
 
-        if (!set || !add_device(stations, device, &(ctr_sets){&set, 1}))
+        if (!set || !add_device(cpu_run, device, &(ctr_sets){&set, 1}))
             return false;
     }
     return true;
 }
 
-static bool add_overview(struct ctr_stations *stations, const ctr_devices *devices)
+static bool add_overview(struct ctr_cpu_run *cpu_run, const ctr_devices *devices)
 {
-    struct ctr_session *session = stations->session;
+    struct ctr_session *session = cpu_run->session;
     bool has_dram = devices->count && devices->items[0].kind == CTR_DRAM,
          is_dry_run = session->options.is_dry_run;
     bool can_open = is_dry_run || (ctr_machine_is_live(session->machine) &&
@@ -206,7 +207,7 @@ static bool add_overview(struct ctr_stations *stations, const ctr_devices *devic
     ctr_bus_orders orders = {0};
 
     if (has_dram && can_open)
-        return add_bandwidth(stations, devices);
+        return add_bandwidth(cpu_run, devices);
     if (!has_dram)
         ctr_error_set(&session->error, ENODEV, false, "%s", ctr_no_dram_reason);
     else if (!ctr_machine_is_live(session->machine))
@@ -222,19 +223,19 @@ static bool add_overview(struct ctr_stations *stations, const ctr_devices *devic
             (can_open && strcmp(device->name, "power") == 0 &&
              ctr_device_default_events(session->machine, device).count))
             CTR_APPEND(&session->pool, orders) = (struct ctr_bus_order){device->name, NULL};
-    return orders.count && add_ordered(stations, devices, &orders);
+    return orders.count && add_ordered(cpu_run, devices, &orders);
 }
 
 bool ctr_measure_bus(struct ctr_session *session, const ctr_bus_orders *orders)
 {
-    struct ctr_stations stations = {
-        .session = session, .context = &stations, .prepare = prepare, .complete = complete};
+    struct ctr_cpu_run cpu_run = {
+        .session = session, .context = &cpu_run, .prepare = prepare, .complete = complete};
     ctr_devices devices;
 
     session->run.layout = &ctr_layouts[CTR_LAYOUT_DEVICES];
     session->options.display.has_fractions = session->options.interval % CTR_SECOND;
     return ctr_bus_devices(session, orders, &devices) &&
-           (orders->count ? add_ordered(&stations, &devices, orders)
-                          : add_overview(&stations, &devices)) &&
-           ctr_session_add_metrics(session) && ctr_stations_run(&stations);
+           (orders->count ? add_ordered(&cpu_run, &devices, orders)
+                          : add_overview(&cpu_run, &devices)) &&
+           ctr_session_add_metrics(session) && ctr_cpu_run_run(&cpu_run);
 }

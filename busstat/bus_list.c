@@ -1,7 +1,7 @@
 /* busstat -l, -e and --list */
 #include "busstat/bus.h"
 
-#include "cli/inform.h"
+#include "cli/listing.h"
 #include "count/names.h"
 #include "report/json_text.h"
 

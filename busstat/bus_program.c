@@ -5,7 +5,8 @@
 
 #include <strings.h>
 
-typedef CTR_LIST(ctr_wishes) rotations; /* for each counter, the events that take turns on it */
+typedef CTR_LIST(
+    ctr_event_specs) rotations; /* for each counter, the events that take turns on it */
 
 bool ctr_bus_names(const ctr_devices *devices, const char *name, const struct ctr_device *device)
 {
@@ -51,20 +52,20 @@ bool ctr_bus_devices(struct ctr_session *session, const ctr_bus_orders *orders,
     return false;
 }
 
-static bool wishes_of(struct ctr_session *session, const struct ctr_bus_order *order,
-                      const struct ctr_device *device, ctr_wishes *wishes)
+static bool event_specs_of(struct ctr_session *session, const struct ctr_bus_order *order,
+                           const struct ctr_device *device, ctr_event_specs *event_specs)
 {
     if (order->spec) {
-        if (ctr_spec_parse(&session->pool, order->spec, wishes, &session->error))
+        if (ctr_spec_parse(&session->pool, order->spec, event_specs, &session->error))
             return true;
         ctr_error_prepend(&session->error, "bad spec '%.100s': ", order->spec);
         return false;
     }
     ctr_names names = ctr_device_default_events(session->machine, device);
-    *wishes = (ctr_wishes){0};
+    *event_specs = (ctr_event_specs){0};
     for (size_t i = 0; i < names.count && i < CTR_EVENT_LIMIT; i++)
-        CTR_APPEND(&session->pool, *wishes) =
-            (struct ctr_wish){.key = names.items[i], .name = names.items[i], .column = (int)i};
+        CTR_APPEND(&session->pool, *event_specs) = (struct ctr_event_spec){
+            .key = names.items[i], .name = names.items[i], .column = (int)i};
     return names.count ||
            ctr_misuse(
                &session->error,
@@ -78,17 +79,17 @@ static bool gather(struct ctr_session *session, const ctr_devices *devices,
                    rotations *counters)
 {
     CTR_EACH (order, *orders) {
-        ctr_wishes wishes;
+        ctr_event_specs event_specs;
 
         if (!ctr_bus_names(devices, order->device, device) ||
             (strcasecmp(order->device, device->name) == 0) != is_own)
             continue;
-        if (!wishes_of(session, order, device, &wishes))
+        if (!event_specs_of(session, order, device, &event_specs))
             return false;
-        CTR_EACH (wish, wishes) {
-            while (!counters->items || (size_t)wish->column >= counters->count)
-                CTR_APPEND(&session->pool, *counters) = (ctr_wishes){0};
-            CTR_APPEND(&session->pool, counters->items[wish->column]) = *wish;
+        CTR_EACH (event_spec, event_specs) {
+            while (!counters->items || (size_t)event_spec->column >= counters->count)
+                CTR_APPEND(&session->pool, *counters) = (ctr_event_specs){0};
+            CTR_APPEND(&session->pool, counters->items[event_spec->column]) = *event_spec;
         }
     }
     return true;
@@ -120,16 +121,16 @@ static struct ctr_set *build_turn(struct ctr_session *session, const struct ctr_
     CTR_EACH (counter, *counters) {
         if (!counter->count)
             continue;
-        const struct ctr_wish *wish = &counter->items[turn % counter->count];
+        const struct ctr_event_spec *event_spec = &counter->items[turn % counter->count];
 
-        if (!ctr_device_add_event(&session->builder, device, wish, set))
+        if (!ctr_device_add_event(&session->builder, device, event_spec, set))
             return NULL;
-        set->label =
-            ctr_pool_printf(&session->pool, "%s,pic%d=%s", set->label, wish->column, wish->key);
-        CTR_EACH (attribute, wish->attributes)
+        set->label = ctr_pool_printf(&session->pool, "%s,pic%d=%s", set->label, event_spec->column,
+                                     event_spec->key);
+        CTR_EACH (attribute, event_spec->attributes)
             set->label =
                 ctr_pool_printf(&session->pool, "%s,%s%d=%#llx", set->label, attribute->field,
-                                wish->column, (unsigned long long)attribute->value);
+                                event_spec->column, (unsigned long long)attribute->value);
     }
     return set;
 }
@@ -177,9 +178,9 @@ static bool add_columns(struct ctr_session *session, const struct ctr_device *mo
         if (model->kind != CTR_DRAM && strcmp(*name, "energy-pkg") != 0 &&
             strcmp(*name, "energy-ram") != 0)
             continue;
-        if (!ctr_device_add_event(&session->builder, model,
-                                  &(struct ctr_wish){.key = *name, .name = *name, .column = -1},
-                                  set))
+        if (!ctr_device_add_event(
+                &session->builder, model,
+                &(struct ctr_event_spec){.key = *name, .name = *name, .column = -1}, set))
             return false;
     }
     for (size_t i = first; i < set->events.count; i++) {

@@ -74,26 +74,27 @@ ctr_names ctr_device_default_events(struct ctr_machine *machine, const struct ct
 }
 
 /* A device's own events have no fields to set, and no modes. */
-static bool check_plain(const struct ctr_wish *wish, struct ctr_error *error)
+static bool check_plain(const struct ctr_event_spec *event_spec, struct ctr_error *error)
 {
-    if (wish->attributes.count)
-        return ctr_misuse(error, "%s takes no attributes; only a PMU's own events do", wish->key);
-    if (ctr_check_modeless(wish, error))
+    if (event_spec->attributes.count)
+        return ctr_misuse(error, "%s takes no attributes; only a PMU's own events do",
+                          event_spec->key);
+    if (ctr_check_modeless(event_spec, error))
         return true;
-    ctr_error_prepend(error, "cannot count '%.200s': ", wish->key);
+    ctr_error_prepend(error, "cannot count '%.200s': ", event_spec->key);
     return false;
 }
 
 static bool add_traffic(const struct ctr_builder *builder, const struct ctr_device *device,
-                        const struct ctr_wish *wish, const struct traffic *traffic,
+                        const struct ctr_event_spec *event_spec, const struct traffic *traffic,
                         struct ctr_set *set)
 {
     const struct ctr_entry *sum = ctr_section_entry(device->channel, traffic->event),
                            *bytes = ctr_section_entry(device->channel, traffic->bytes_key);
-    struct ctr_event event = {.key = wish->key,
-                              .column = wish->column,
+    struct ctr_event event = {.key = event_spec->key,
+                              .column = event_spec->column,
                               .is_mode_fixed = true,
-                              .is_optional = wish->is_optional};
+                              .is_optional = event_spec->is_optional};
     struct ctr_encoder encoder = {.catalog = builder->catalog,
                                   .pool = builder->pool,
                                   .pmu = device->pmu,
@@ -106,7 +107,7 @@ static bool add_traffic(const struct ctr_builder *builder, const struct ctr_devi
                           ctr_section_entry(device->channel, "mem_accesses")
                               ? "it cannot tell reads from writes; use mem_accesses"
                               : "use mem_reads and mem_writes");
-    if (!check_plain(wish, builder->error) || !ctr_encode_sum(&encoder, sum->value))
+    if (!check_plain(event_spec, builder->error) || !ctr_encode_sum(&encoder, sum->value))
         return false;
     event.mode = CTR_BOTH_MODES; /* a device's PMU refuses to leave out a mode */
     ctr_build_add(builder, set, &event);
@@ -118,21 +119,21 @@ static bool add_traffic(const struct ctr_builder *builder, const struct ctr_devi
 }
 
 static bool add_own_event(const struct ctr_builder *builder, const struct ctr_device *device,
-                          const struct ctr_wish *wish, struct ctr_set *set)
+                          const struct ctr_event_spec *event_spec, struct ctr_set *set)
 {
     ctr_names names = ctr_device_own_events(builder->pool, device);
-    struct ctr_nearest nearest = {.typed = wish->key};
+    struct ctr_nearest nearest = {.typed = event_spec->key};
 
     CTR_EACH (name, names) {
         ctr_nearest_consider(&nearest, *name);
-        if (strcasecmp(*name, wish->key) != 0)
+        if (strcasecmp(*name, event_spec->key) != 0)
             continue;
-        if (!check_plain(wish, builder->error))
+        if (!check_plain(event_spec, builder->error))
             return false;
         if (device->kind == CTR_NUMA_NODE)
             ctr_set_add_event(builder->pool, set,
-                              &(struct ctr_event){.key = wish->key,
-                                                  .column = wish->column,
+                              &(struct ctr_event){.key = event_spec->key,
+                                                  .column = event_spec->column,
                                                   .mode = CTR_BOTH_MODES,
                                                   .source = CTR_FROM_PROC});
         else if (ctr_set_find_metric(set, *name) < 0)
@@ -140,17 +141,18 @@ static bool add_own_event(const struct ctr_builder *builder, const struct ctr_de
                 (struct ctr_metric){.name = *name, .combine = CTR_HIGHEST};
         return true;
     }
-    ctr_error_set(builder->error, EINVAL, true, "unknown event '%.200s'", wish->key);
+    ctr_error_set(builder->error, EINVAL, true, "unknown event '%.200s'", event_spec->key);
     ctr_nearest_append(&nearest, builder->error);
     return false;
 }
 
 static bool add_pmu_event(const struct ctr_builder *builder, const struct ctr_device *device,
-                          const struct ctr_wish *wish, struct ctr_set *set)
+                          const struct ctr_event_spec *event_spec, struct ctr_set *set)
 {
     struct ctr_event event;
 
-    if (!ctr_resolve(builder->catalog, builder->pool, device->pmu, wish, &event, builder->error))
+    if (!ctr_resolve(builder->catalog, builder->pool, device->pmu, event_spec, &event,
+                     builder->error))
         return false;
     ctr_build_add(builder, set, &event);
     return true;
@@ -172,15 +174,15 @@ static void suggest_traffic(const struct ctr_builder *builder, const struct ctr_
 }
 
 bool ctr_device_add_event(const struct ctr_builder *builder, const struct ctr_device *device,
-                          const struct ctr_wish *wish, struct ctr_set *set)
+                          const struct ctr_event_spec *event_spec, struct ctr_set *set)
 {
     for (size_t i = 0; device->kind == CTR_DRAM && i < CTR_LENGTH(traffics); i++)
-        if (strcasecmp(wish->key, traffics[i].event) == 0)
-            return add_traffic(builder, device, wish, &traffics[i], set);
-    if ((device->pmu ? add_pmu_event : add_own_event)(builder, device, wish, set))
+        if (strcasecmp(event_spec->key, traffics[i].event) == 0)
+            return add_traffic(builder, device, event_spec, &traffics[i], set);
+    if ((device->pmu ? add_pmu_event : add_own_event)(builder, device, event_spec, set))
         return true;
     if (device->kind == CTR_DRAM && builder->error->code == CTR_UNKNOWN_NAME)
-        suggest_traffic(builder, device, wish->key);
+        suggest_traffic(builder, device, event_spec->key);
     ctr_error_append(builder->error, "; see busstat -e %s", device->name);
     return false;
 }

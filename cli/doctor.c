@@ -1,5 +1,5 @@
 /* --doctor: what can be counted here, and why not the rest. */
-#include "cli/inform.h"
+#include "cli/listing.h"
 
 #include "count/trial.h"
 #include "event/devices.h"
@@ -172,13 +172,13 @@ static void check_preset(struct ctr_listing *listing, const char *name)
 {
     struct ctr_session *session = listing->session;
     const char *check = ctr_pool_printf(&session->pool, "preset %s", name);
-    struct ctr_admission admission = {.opens_nothing = !ctr_machine_is_live(session->machine),
-                                      .has_usage = true};
+    struct ctr_probe_options probing = {.opens_nothing = !ctr_machine_is_live(session->machine),
+                                        .has_usage = true};
     struct ctr_set *set = ctr_build_preset(&session->builder, name);
     struct ctr_buffer lacking = {0};
     size_t missing = 0, flawed = 0;
 
-    if (!set || !ctr_set_admit(session->machine, &session->pool, set, admission, &session->error)) {
+    if (!set || !ctr_set_probe(session->machine, &session->pool, set, probing, &session->error)) {
         finding(listing, check, NO, "%s", session->error.message);
         return;
     }

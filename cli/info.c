@@ -2,10 +2,10 @@
 #include "cli/replay.h"
 
 #include "base/clock.h"
-#include "cli/inform.h"
-#include "report/facts.h"
+#include "cli/listing.h"
 #include "report/header.h"
 #include "report/json_text.h"
+#include "report/metadata_text.h"
 #include "report/reader.h"
 #include "report/text.h"
 
@@ -47,7 +47,7 @@ static void add_text(struct ctr_listing *listing, const json_t *header, const js
 {
     struct ctr_pool *pool = &listing->session->pool;
 
-    ctr_facts_visit(header, add_fact, &listing->table);
+    ctr_metadata_visit(header, add_fact, &listing->table);
     add_fact(&listing->table, "length",
              ctr_pool_printf(pool, "%.3f s, %zu lines%s", ctr_seconds(ending->time), ending->lines,
                              ending->is_cut_off ? "; it was cut off" : ""));
@@ -85,9 +85,9 @@ bool ctr_describe_recording(struct ctr_session *session)
                    ctr_listing_open(&listing, session);
 
     if (is_well && listing.is_json)
-        add_json(&listing, session->run.facts, records, &ending);
+        add_json(&listing, session->run.metadata, records, &ending);
     else if (is_well)
-        add_text(&listing, session->run.facts, records, &ending);
+        add_text(&listing, session->run.metadata, records, &ending);
     json_decref(records);
     ctr_reader_close(reader);
     return is_well && ctr_listing_close(&listing);

@@ -1,5 +1,5 @@
 /* --list and Solaris's -h: the names that can be counted here. */
-#include "cli/inform.h"
+#include "cli/listing.h"
 
 #include "base/parse.h"
 #include "count/names.h"

@@ -1,4 +1,4 @@
-#include "cli/inform.h"
+#include "cli/listing.h"
 
 #include "count/plan.h"
 #include "report/header.h"

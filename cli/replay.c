@@ -5,12 +5,12 @@
 #include "cli/sets.h"
 #include "report/json_text.h"
 #include "report/reader.h"
-#include "view/ledger.h"
+#include "view/row_sums.h"
 
 struct replay {
     struct ctr_session *session;
     ctr_cpus cpus; /* those asked for now, or none */
-    struct ctr_ledger regions;
+    struct ctr_row_sums regions;
     bool has_those_cpus, has_failed;
 };
 
@@ -26,10 +26,11 @@ static void time_regions(struct replay *replay, ctr_rows rows)
 
         region.id[CTR_TID] = CTR_NONE;
         if (row->type == CTR_REGION && row->set != CTR_NONE)
-            ctr_ledger_add_member(&replay->regions, &replay->session->run, row, &region);
+            ctr_row_sums_add_member(&replay->regions, &replay->session->run, row, &region);
 
-        const struct ctr_row *whole =
-            row->type == CTR_TOTAL && !row->members ? ctr_ledger_find(&replay->regions, row) : NULL;
+        const struct ctr_row *whole = row->type == CTR_TOTAL && !row->members
+                                          ? ctr_row_sums_find(&replay->regions, row)
+                                          : NULL;
         if (whole)
             row->span = whole->span;
     }
@@ -162,7 +163,7 @@ bool ctr_replay(struct ctr_session *session)
         ctr_say("%s was cut off: this is all up to its last whole line (line %zu, at %.3f s)",
                 session->options.input, ending.lines, ctr_seconds(ending.time));
     is_well = is_well && check_choices(&replay);
-    ctr_ledger_free(&replay.regions);
+    ctr_row_sums_free(&replay.regions);
     ctr_reader_close(reader);
     return is_well;
 }

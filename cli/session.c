@@ -1,8 +1,8 @@
 #include "cli/session.h"
 
 #include "base/clock.h"
-#include "cli/facts.h"
-#include "cli/inform.h"
+#include "cli/listing.h"
+#include "cli/metadata.h"
 #include "cli/replay.h"
 
 #include <fcntl.h>
@@ -10,9 +10,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-bool ctr_session_shows_facts(const struct ctr_session *session)
+bool ctr_session_shows_metadata(const struct ctr_session *session)
 {
-    return session->options.destination.format->shows_facts ||
+    return session->options.destination.format->shows_metadata ||
            session->options.destination.recording;
 }
 
@@ -23,10 +23,10 @@ static void describe_live_run(struct ctr_session *session)
     run->tool = session->tool->name;
     run->display = session->options.display;
     if (run->layout && run->layout->keys & CTR_ID(CTR_CPU) &&
-        (ctr_session_shows_facts(session) || run->display.by || run->display.bins))
+        (ctr_session_shows_metadata(session) || run->display.by || run->display.bins))
         run->topology = *ctr_topology(session->machine);
-    if (ctr_session_shows_facts(session))
-        run->facts = ctr_facts_of_run(session);
+    if (ctr_session_shows_metadata(session))
+        run->metadata = ctr_metadata_of_run(session);
     run->read_by = run->layout ? NULL : run->tool;
     run->started = ctr_clock(CLOCK_REALTIME);
 }
@@ -35,7 +35,7 @@ bool ctr_session_open_report(struct ctr_session *session)
 {
     struct ctr_destination destination = session->options.destination;
 
-    if (!session->run.facts)
+    if (!session->run.metadata)
         describe_live_run(session);
     destination.format_options = session->tool->format_options;
     destination.note = ctr_say;
@@ -99,7 +99,7 @@ bool ctr_session_open_machine(struct ctr_session *session)
 
 void ctr_session_free(struct ctr_session *session)
 {
-    json_decref(session->run.facts);
+    json_decref(session->run.metadata);
     ctr_machine_free(session->machine);
     ctr_pool_free(&session->batch.pool);
     ctr_pool_free(&session->pool);

@@ -1,10 +1,10 @@
 #include "cli/sets.h"
 
-bool ctr_session_admit(struct ctr_session *session, struct ctr_set *set,
-                       struct ctr_admission admission)
+bool ctr_session_probe(struct ctr_session *session, struct ctr_set *set,
+                       struct ctr_probe_options probing)
 {
-    admission.opens_nothing = session->options.is_dry_run;
-    return ctr_build_admit(&session->builder, set, admission);
+    probing.opens_nothing = session->options.is_dry_run;
+    return ctr_build_probe(&session->builder, set, probing);
 }
 
 bool ctr_session_add_metrics(struct ctr_session *session)
@@ -18,15 +18,15 @@ bool ctr_session_add_metrics(struct ctr_session *session)
     return true;
 }
 
-bool ctr_session_build_sets(struct ctr_session *session, struct ctr_admission admission)
+bool ctr_session_build_sets(struct ctr_session *session, struct ctr_probe_options probing)
 {
     struct ctr_options *options = &session->options;
     ctr_sets *sets = &session->run.sets;
 
-    admission.opens_nothing = options->is_dry_run;
+    probing.opens_nothing = options->is_dry_run;
     if (!ctr_sets_build(&session->builder,
                         (struct ctr_sets_request){options->choices, options->metrics,
-                                                  options->with_tsc, admission},
+                                                  options->with_tsc, probing},
                         sets))
         return false;
     /* A rate that a collector takes from a rotating counter would be too low. */

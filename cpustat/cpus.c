@@ -1,7 +1,7 @@
 #include "cpustat/cpus.h"
 
+#include "cli/cpu_run.h"
 #include "cli/sets.h"
-#include "cli/stations.h"
 #include "cpustat/cpu_times.h"
 #include "cpustat/soakers.h"
 #include "machine/access.h"
@@ -19,7 +19,7 @@ static const struct sensor_column {
 
 struct watch {
     struct ctr_session *session;
-    struct ctr_stations stations;
+    struct ctr_cpu_run cpu_run;
     struct ctr_cpu_times *times; /* where perf is refused */
     struct ctr_soakers *soakers;
     ctr_sensors sensors;
@@ -33,7 +33,7 @@ static bool prepare(void *context)
     /* Reading a sensor can interrupt its CPU, and many CPUs share one. */
     for (size_t i = 0; i < watch->sensors.count; i++)
         watch->readings[i] = INFINITY;
-    return !watch->times || ctr_cpu_times_read(watch->times, watch->stations.pace.retakes);
+    return !watch->times || ctr_cpu_times_read(watch->times, watch->cpu_run.pace.retakes);
 }
 
 static void add_readings(struct watch *watch, int cpu, struct ctr_row *row)
@@ -55,14 +55,15 @@ static void add_readings(struct watch *watch, int cpu, struct ctr_row *row)
     }
 }
 
-static void complete(void *context, const struct ctr_station *station, struct ctr_row *row)
+static void complete(void *context, const struct ctr_cpu_counters *cpu_counters,
+                     struct ctr_row *row)
 {
     struct watch *watch = context;
 
     if (watch->times)
-        ctr_cpu_times_fill(watch->times, station->target.cpu, row);
+        ctr_cpu_times_fill(watch->times, cpu_counters->target.cpu, row);
     if (watch->sensors.count)
-        add_readings(watch, station->target.cpu, row);
+        add_readings(watch, cpu_counters->target.cpu, row);
 }
 
 static void resumed(void *context)
@@ -71,7 +72,7 @@ static void resumed(void *context)
 
     if (watch->soakers)
         ctr_soakers_follow(watch->soakers,
-                           watch->session->run.sets.items[watch->stations.all.items[0].active]);
+                           watch->session->run.sets.items[watch->cpu_run.all.items[0].active]);
 }
 
 static bool add_sensor_columns(struct watch *watch)
@@ -104,16 +105,16 @@ static bool add_sensor_columns(struct watch *watch)
     return true;
 }
 
-static bool add_stations(struct watch *watch, const ctr_cpus *cpus, const char *cgroup)
+static bool add_cpus(struct watch *watch, const ctr_cpus *cpus, const char *cgroup)
 {
     int fd = cgroup ? ctr_cgroup_open(watch->session->machine, cgroup, &watch->session->error) : -1;
 
     CTR_EACH (cpu, *cpus) {
-        struct ctr_station *station = ctr_stations_add_cpu(&watch->stations, *cpu);
+        struct ctr_cpu_counters *cpu_counters = ctr_cpu_run_add_cpu(&watch->cpu_run, *cpu);
 
-        station->subject.label[CTR_CGROUP] = cgroup;
-        station->target.is_cgroup = cgroup;
-        station->target.cgroup_fd = fd;
+        cpu_counters->subject.label[CTR_CGROUP] = cgroup;
+        cpu_counters->target.is_cgroup = cgroup;
+        cpu_counters->target.cgroup_fd = fd;
     }
     return !cgroup || fd >= 0;
 }
@@ -139,7 +140,7 @@ static bool choose_sets(struct watch *watch, const struct ctr_cpu_request *reque
     int refusal = has_choice ? 0 : ctr_access_error(session->machine, CTR_CPU_WIDE);
 
     if (has_choice || (!refusal && ctr_machine_is_live(session->machine)))
-        return ctr_session_build_sets(session, (struct ctr_admission){.is_cpu_wide = true}) &&
+        return ctr_session_build_sets(session, (struct ctr_probe_options){.is_cpu_wide = true}) &&
                (!request->cgroups.count || check_cgroup_events(session));
     if (refusal)
         ctr_explain_refusal(session->machine, CTR_CPU_WIDE, refusal, &session->error);
@@ -152,11 +153,11 @@ static bool choose_sets(struct watch *watch, const struct ctr_cpu_request *reque
 bool ctr_measure_cpus(struct ctr_session *session, const struct ctr_cpu_request *request)
 {
     struct watch watch = {.session = session,
-                          .stations = {.session = session,
-                                       .context = &watch,
-                                       .prepare = prepare,
-                                       .complete = complete,
-                                       .resumed = resumed}};
+                          .cpu_run = {.session = session,
+                                      .context = &watch,
+                                      .prepare = prepare,
+                                      .complete = complete,
+                                      .resumed = resumed}};
     ctr_cpus cpus;
 
     session->run.layout = &ctr_layouts[CTR_LAYOUT_CPUS];
@@ -164,17 +165,17 @@ bool ctr_measure_cpus(struct ctr_session *session, const struct ctr_cpu_request 
         (request->with_sensors && !add_sensor_columns(&watch)))
         return false;
     if (!request->cgroups.count)
-        add_stations(&watch, &cpus, NULL);
+        add_cpus(&watch, &cpus, NULL);
     CTR_EACH (cgroup, request->cgroups)
-        if (!add_stations(&watch, &cpus, *cgroup))
+        if (!add_cpus(&watch, &cpus, *cgroup))
             return false;
     if (!watch.times)
-        ctr_stations_await_offline(&watch.stations);
+        ctr_cpu_run_await_offline(&watch.cpu_run);
     if (request->soaks && !session->options.is_dry_run &&
         !ctr_soakers_start(session, &cpus, &watch.soakers))
         return false;
 
-    bool is_well = ctr_stations_run(&watch.stations);
+    bool is_well = ctr_cpu_run_run(&watch.cpu_run);
     ctr_soakers_stop(watch.soakers);
     return is_well;
 }

@@ -127,7 +127,7 @@ static bool measure(struct ctr_session *session)
     request.by_thread = session->options.display.with_threads;
     session->run.layout = &ctr_layouts[request.repeats ? CTR_LAYOUT_REPEATS : CTR_LAYOUT_TASKS];
     return check_request(&session->options, &session->error) &&
-           ctr_session_build_sets(session, (struct ctr_admission){.has_usage = true}) &&
+           ctr_session_build_sets(session, (struct ctr_probe_options){.has_usage = true}) &&
            ctr_track_runs(session, &request);
 }
 

@@ -70,7 +70,7 @@ static void start_task(struct ctr_follower *follower, struct ctr_task *task, int
         follower->tasks.counted +=
             ctr_run_time_of(follower->job->session->machine, task->process->pid, task->tid, 0);
     ctr_task_open(&follower->tasks, task, false);
-    ctr_meter_enable(follower->job, &task->meter);
+    ctr_task_counters_enable(follower->job, &task->task_counters);
     ctr_task_started(&follower->tasks, task, task->tid != task->process->pid, now);
 }
 
@@ -100,7 +100,7 @@ static struct ctr_task *await_first_stop(struct ctr_follower *follower, pid_t ti
     struct ctr_task *child;
 
     while ((child = ctr_tasks_find(&follower->tasks, tid)) && !child->first_stop.tid &&
-           !child->meter.counters && ctr_now() < now + CTR_MILLISECOND)
+           !child->task_counters.counters && ctr_now() < now + CTR_MILLISECOND)
         if (!serve(follower, tid))
             sched_yield();
     return child;
@@ -124,7 +124,7 @@ static void on_clone(struct ctr_follower *follower, struct ctr_task *parent, pid
     ctr_task_renew(tasks, parent, false);
     if (!child)
         return;
-    parent->meter.untaken_switches += child->first_stop.tid && !follower->job->needs_usage;
+    parent->task_counters.untaken_switches += child->first_stop.tid && !follower->job->needs_usage;
     child->is_announced = true;
     ctr_follower_release_held(follower, 0);
 }
@@ -161,7 +161,7 @@ static struct ctr_task *on_exec(struct ctr_follower *follower, struct ctr_task *
     if (follower->awaits_exec) {
         ctr_command_listen(&follower->job->command);
         task->taken = ctr_usage_from_rusage(&follower->job->command.before_exec.usage);
-        task->meter.untaken_switches = 0;
+        task->task_counters.untaken_switches = 0;
         task->earlier_wait = follower->job->command.before_exec.wait;
         task->process->earlier = task->taken;
     } else {
@@ -180,7 +180,7 @@ static bool on_stop(struct ctr_follower *follower, const struct ctr_trace_event 
     struct ctr_task *task = meet(follower, event->tid, now);
 
     follower->job->own_switches += event->kind != CTR_TRACE_STOPPED;
-    if (!task->meter.counters && event->kind != CTR_TRACE_EXECED)
+    if (!task->task_counters.counters && event->kind != CTR_TRACE_EXECED)
         return on_first_stop(follower, task, event, now);
     if (event->kind == CTR_TRACE_CLONED)
         on_clone(follower, task, event->other, now);
@@ -189,7 +189,7 @@ static bool on_stop(struct ctr_follower *follower, const struct ctr_trace_event 
     if (event->kind == CTR_TRACE_STOPPED)
         follower->has_stopped |= event->tid == follower->job->pid;
     else
-        task->meter.untaken_switches++;
+        task->task_counters.untaken_switches++;
     return true;
 }
 
@@ -370,7 +370,7 @@ bool ctr_follower_seize_command(struct ctr_follower *follower)
     struct ctr_job *job = follower->job;
     sigset_t signals = job_control_signals();
 
-    if (!ctr_harms_admit(job, &follower->programs))
+    if (!ctr_harms_check(job, &follower->programs))
         return false;
     follower->awaits_exec = true;
     sigprocmask(SIG_BLOCK, &signals, NULL);
@@ -379,5 +379,5 @@ bool ctr_follower_seize_command(struct ctr_follower *follower)
     ctr_untraced_watch(&follower->tasks);
     return ctr_task_open(&follower->tasks, ctr_tasks_add(&follower->tasks, job->pid, NULL, 0),
                          true) ||
-           ctr_meter_explain_failure(job, 1);
+           ctr_task_counters_explain_failure(job, 1);
 }

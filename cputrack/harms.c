@@ -102,7 +102,7 @@ static bool names_leak_option(const char *path, struct ctr_buffer *text)
            memmem(text->data, text->length, option, sizeof option - 1);
 }
 
-bool ctr_harms_admit(struct ctr_job *job, ctr_programs *known)
+bool ctr_harms_check(struct ctr_job *job, ctr_programs *known)
 {
     struct ctr_session *session = job->session;
     struct ctr_program program =

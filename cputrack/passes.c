@@ -97,8 +97,8 @@ static void assign(const struct division *division, enum unit unit, size_t event
     const struct ctr_event *events = division->set->events.items;
 
     for (size_t i = event; i < division->set->events.count; i++) {
-        if (i > event &&
-            !(unit == BUNDLE && events[i].bundle && events[i].bundle == events[event].bundle))
+        if (i > event && !(unit == BUNDLE && events[i].metric_group &&
+                           events[i].metric_group == events[event].metric_group))
             continue;
         for (size_t term = 0; term < CTR_ENCODING_LIMIT; term++)
             if (unit != TERM || term == rank)

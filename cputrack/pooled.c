@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 void ctr_pooled_add(const struct ctr_job *job, struct ctr_pooled *pooled,
-                    const struct ctr_meter *meter)
+                    const struct ctr_task_counters *task_counters)
 {
     size_t parts = 1;
 
@@ -14,9 +14,9 @@ void ctr_pooled_add(const struct ctr_job *job, struct ctr_pooled *pooled,
 
     struct ctr_reading *sum = pooled->readings;
     CTR_EACH_SET (set, job) {
-        const struct ctr_counters *counters = meter->counters[set];
+        const struct ctr_counters *counters = task_counters->counters[set];
 
-        pooled->has_gap |= !counters || meter->untaken.counts;
+        pooled->has_gap |= !counters || task_counters->untaken.counts;
         for (size_t i = 0; !pooled->has_gap && i < job->plans[set]->parts.count; i++, sum++) {
             struct ctr_reading gain = ctr_reading_minus(counters->latest[i], counters->origin[i]);
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "cli/track/meter.h"
+#include "cli/track/task_counters.h"
 
 /* Ready when zeroed. One free() of readings frees it. */
 struct ctr_pooled {
@@ -13,7 +13,7 @@ struct ctr_pooled {
 };
 
 void ctr_pooled_add(const struct ctr_job *job, struct ctr_pooled *pooled,
-                    const struct ctr_meter *meter);
+                    const struct ctr_task_counters *task_counters);
 /* Replaces the multiplexed counts in the sum of the same meters. */
 void ctr_pooled_scale(const struct ctr_job *job, const struct ctr_pooled *pooled,
                       struct ctr_tally *sum);

@@ -49,8 +49,9 @@ static bool run_once(struct tracker *tracker, char **argv)
     if (!ctr_inputs_rewind(&tracker->inputs, &session->error) || !ctr_job_start_run(job, argv))
         return false;
 
-    bool is_well = ctr_inputs_feed(&tracker->inputs, &session->error) &&
-                   (tracker->request->by_thread ? ctr_count_threads(job) : ctr_count_whole(job));
+    bool is_well =
+        ctr_inputs_feed(&tracker->inputs, &session->error) &&
+        (tracker->request->by_thread ? ctr_count_threads(job) : ctr_count_inherited(job));
     is_well &= ctr_inputs_finish(&tracker->inputs, &session->error);
     ctr_job_end_run(job);
     return is_well;

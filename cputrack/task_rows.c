@@ -2,7 +2,7 @@
 #include "cputrack/tasks.h"
 
 #include "base/clock.h"
-#include "cli/facts.h"
+#include "cli/metadata.h"
 #include "cputrack/untraced.h"
 #include "machine/pids.h"
 #include "report/json_text.h"
@@ -22,9 +22,9 @@ bool ctr_task_open(struct ctr_tasks *tasks, struct ctr_task *task, bool starts_o
 
     target.starts_on_exec = starts_on_exec;
 
-    bool is_open = ctr_meter_open(job, &task->meter, &target, task->born_at);
+    bool is_open = ctr_task_counters_open(job, &task->task_counters, &target, task->born_at);
     if (!is_open && ctr_says_thread_ended(&job->session->error)) {
-        ctr_meter_close(job, &task->meter);
+        ctr_task_counters_close(job, &task->task_counters);
         return true;
     }
     tasks->lacked_descriptors |= !is_open && job->session->error.code == EMFILE;
@@ -36,8 +36,8 @@ bool ctr_task_open_spare(struct ctr_tasks *tasks, struct ctr_task *task, bool ma
     struct ctr_job *job = tasks->job;
     struct ctr_target target = target_of(tasks, task);
 
-    task->meter.may_run = may_run;
-    if (ctr_meter_open_spare(job, &task->meter, &target))
+    task->task_counters.may_run = may_run;
+    if (ctr_task_counters_open_spare(job, &task->task_counters, &target))
         return true;
     tasks->lacked_descriptors |= job->session->error.code == EMFILE;
     return false;
@@ -47,8 +47,8 @@ void ctr_task_renew(struct ctr_tasks *tasks, struct ctr_task *task, bool may_run
 {
     if (!ctr_task_open_spare(tasks, task, may_run))
         return;
-    ctr_meter_take_spare(tasks->job, &task->meter);
-    ctr_meter_close_spare(tasks->job, &task->meter);
+    ctr_task_counters_take_spare(tasks->job, &task->task_counters);
+    ctr_task_counters_close_spare(tasks->job, &task->task_counters);
 }
 
 static void read_name(const struct ctr_tasks *tasks, struct ctr_task *task)
@@ -99,7 +99,7 @@ static void set_args(const struct ctr_tasks *tasks, struct ctr_process *process,
 void ctr_task_started(struct ctr_tasks *tasks, struct ctr_task *task, bool is_new_thread,
                       int64_t now)
 {
-    if (!task->meter.counters)
+    if (!task->task_counters.counters)
         return;
     if (!*task->name)
         read_name(tasks, task);
@@ -134,7 +134,7 @@ static struct ctr_usage read_task(struct ctr_job *job, struct ctr_task *task)
         for (size_t i = 0; i < CTR_USAGE_FIGURES; i++)
             usage.shortfalls[i] = ctr_why_unseen(task->tid)
                                       ?: "the thread was gone from /proc before its last reading";
-    ctr_meter_read(job, &task->meter);
+    ctr_task_counters_read(job, &task->task_counters);
     return usage;
 }
 
@@ -146,8 +146,9 @@ static void take(struct ctr_tasks *tasks, struct ctr_task *task, struct ctr_usag
 
     usage = ctr_usage_take(&task->taken, &usage);
     ctr_tally_clear(job, &tasks->scratch);
-    ctr_meter_take(job, &task->meter, job->needs_usage && !task->is_untraced ? &usage : NULL, now,
-                   &tasks->scratch);
+    ctr_task_counters_take(job, &task->task_counters,
+                           job->needs_usage && !task->is_untraced ? &usage : NULL, now,
+                           &tasks->scratch);
 }
 
 void ctr_task_tick(struct ctr_tasks *tasks, struct ctr_task *task, int64_t now)
@@ -178,8 +179,8 @@ void ctr_task_execed(struct ctr_tasks *tasks, struct ctr_task *task, bool is_fir
 
     /* The kernel may have dropped the counters, and does not say. */
     ctr_task_open_spare(tasks, task, false);
-    ctr_meter_take_spare(job, &task->meter);
-    ctr_meter_close_spare(job, &task->meter);
+    ctr_task_counters_take_spare(job, &task->task_counters);
+    ctr_task_counters_close_spare(job, &task->task_counters);
     read_name(tasks, task);
     if (is_first) {
         ctr_task_started(tasks, task, false, now);
@@ -254,9 +255,9 @@ static void finish_thread(struct ctr_tasks *tasks, struct ctr_task *task, bool h
         read_name(tasks, task);
     add_wait(tasks, task);
     ctr_tally_clear(job, &tasks->scratch);
-    tasks->counted += ctr_meter_add_total(job, &task->meter, &tasks->scratch);
-    ctr_pooled_add(job, &task->process->pooled, &task->meter);
-    ctr_pooled_add(job, &tasks->pooled, &task->meter);
+    tasks->counted += ctr_task_counters_add_total(job, &task->task_counters, &tasks->scratch);
+    ctr_pooled_add(job, &task->process->pooled, &task->task_counters);
+    ctr_pooled_add(job, &tasks->pooled, &task->task_counters);
     ctr_usage_add(&task->process->seen, &task->taken);
     task->process->ends++;
     ctr_usage_add(&tasks->seen, &task->taken);
@@ -274,7 +275,7 @@ void ctr_task_finished(struct ctr_tasks *tasks, struct ctr_task *task, int statu
     struct ctr_job *job = tasks->job;
     struct ctr_process *process = task->process;
 
-    if (task->meter.counters)
+    if (task->task_counters.counters)
         finish_thread(tasks, task, status != CTR_NONE, now);
     else
         read_name(tasks, task);

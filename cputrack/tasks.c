@@ -39,7 +39,7 @@ void ctr_tasks_init(struct ctr_tasks *tasks, struct ctr_job *job)
 
     *tasks = (struct ctr_tasks){
         .job = job, .clock_fd = -1, .inherits = can_inherit(job), .scratch = ctr_tally_new(job)};
-    tasks->describes_processes = display->with_summary || ctr_session_shows_facts(job->session);
+    tasks->describes_processes = display->with_summary || ctr_session_shows_metadata(job->session);
     tasks->needs_names = display->with_names || tasks->describes_processes;
 }
 
@@ -100,7 +100,7 @@ void ctr_tasks_renumber(struct ctr_tasks *tasks, struct ctr_task *task, pid_t ti
 
 void ctr_tasks_tidy(struct ctr_tasks *tasks)
 {
-    ctr_meter_close(tasks->job, &tasks->retired);
+    ctr_task_counters_close(tasks->job, &tasks->retired);
 }
 
 void ctr_tasks_drop(struct ctr_tasks *tasks, struct ctr_task *task)
@@ -111,7 +111,7 @@ void ctr_tasks_drop(struct ctr_tasks *tasks, struct ctr_task *task)
     tasks->count--;
     tasks->untraced -= task->is_untraced;
     ctr_tasks_tidy(tasks);
-    tasks->retired = task->meter;
+    tasks->retired = task->task_counters;
     free(task);
     if (--process->threads)
         return;

@@ -22,7 +22,7 @@ struct ctr_process {
 struct ctr_task {
     pid_t tid; /* first, so that an id can stand for a task in a search */
     struct ctr_process *process;
-    struct ctr_meter meter; /* zeroed until its first stop */
+    struct ctr_task_counters task_counters; /* zeroed until its first stop */
     struct ctr_usage taken;
     int64_t born_at;
     int64_t earlier_wait; /* on run queues, before counting began */
@@ -50,7 +50,7 @@ struct ctr_tasks {
     struct ctr_pooled pooled;
     bool needs_names, describes_processes;
     bool lacked_descriptors;
-    struct ctr_meter retired; /* of the last task dropped */
+    struct ctr_task_counters retired; /* of the last task dropped */
     struct ctr_tally scratch;
     struct ctr_pace pace;
     CTR_LIST(struct ctr_task *) listed;

@@ -20,15 +20,15 @@ static void start(struct ctr_follower *follower, int64_t now)
     CTR_EACH (listed, follower->tasks.listed) {
         struct ctr_task *task = *listed;
 
-        task->born_at = task->process->born_at = task->meter.taken_at = now;
+        task->born_at = task->process->born_at = task->task_counters.taken_at = now;
         CTR_EACH_SET (set, job)
             task->process->ended.spans[set] = 0;
         if (job->argv)
             continue;
         /* A thread that was born during the attach may have inherited these as well. */
-        if (follower->tasks.inherits && follower->tasks.count > 1 && task->meter.counters)
+        if (follower->tasks.inherits && follower->tasks.count > 1 && task->task_counters.counters)
             ctr_task_renew(&follower->tasks, task, true);
-        ctr_meter_enable(job, &task->meter);
+        ctr_task_counters_enable(job, &task->task_counters);
         if (job->needs_usage)
             ctr_usage_of_thread(job->session->machine, job->pid, task->tid, &task->taken);
         ctr_task_started(&follower->tasks, task, false, now);
@@ -61,10 +61,10 @@ static bool tick(void *self, enum ctr_tick tick, int64_t now)
     ctr_untraced_retire(&follower->tasks, now);
     ctr_tasks_list(&follower->tasks);
     CTR_EACH (task, follower->tasks.listed) {
-        if (!(*task)->meter.counters)
+        if (!(*task)->task_counters.counters)
             continue;
         if (next != job->active)
-            ctr_meter_switch(job, &(*task)->meter, next);
+            ctr_task_counters_switch(job, &(*task)->task_counters, next);
         ctr_task_tick(&follower->tasks, *task, now);
     }
     ctr_session_emit(job->session);
@@ -109,7 +109,7 @@ static bool finish(void *self, bool is_well, int64_t now)
     if (!is_well || !follower->tasks.lacked_descriptors)
         return true;
     job->session->error.code = EMFILE;
-    return ctr_meter_explain_failure(job, follower->tasks.most);
+    return ctr_task_counters_explain_failure(job, follower->tasks.most);
 }
 
 bool ctr_count_threads(struct ctr_job *job)

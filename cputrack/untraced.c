@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/track/tracer.h"
-#include "count/heirs.h"
+#include "count/inherit_check.h"
 #include "machine/access.h"
 #include "machine/process.h"
 
@@ -81,11 +81,11 @@ static void hand_over(struct search *search, const struct ctr_process *process)
 
     ctr_tasks_list(tasks);
     CTR_EACH (task, tasks->listed)
-        if ((*task)->process == process && (*task)->meter.counters &&
+        if ((*task)->process == process && (*task)->task_counters.counters &&
             ctr_task_open_spare(tasks, *task, true))
             CTR_APPEND(&search->pool, holders) = *task;
     CTR_EACH (task, search->found) {
-        (*task)->meter.may_run = true;
+        (*task)->task_counters.may_run = true;
         ctr_task_open(tasks, *task, false);
         running += is_running(tasks, *task);
     }
@@ -94,12 +94,12 @@ static void hand_over(struct search *search, const struct ctr_process *process)
 
     int64_t started = ctr_now();
     CTR_EACH (task, holders)
-        ctr_meter_take_spare(tasks->job, &(*task)->meter);
+        ctr_task_counters_take_spare(tasks->job, &(*task)->task_counters);
     CTR_EACH (task, search->found)
-        ctr_meter_enable(tasks->job, &(*task)->meter);
+        ctr_task_counters_enable(tasks->job, &(*task)->task_counters);
     tasks->unseen += running * (ctr_now() - started);
     CTR_EACH (task, holders)
-        ctr_meter_close_spare(tasks->job, &(*task)->meter);
+        ctr_task_counters_close_spare(tasks->job, &(*task)->task_counters);
     CTR_EACH (task, search->found)
         ctr_task_started(tasks, *task, (*task)->tid != (*task)->process->pid, search->now);
 }

@@ -1,7 +1,7 @@
 /* trapstat -l */
 #include "trapstat/traps.h"
 
-#include "cli/inform.h"
+#include "cli/listing.h"
 #include "report/json_text.h"
 #include "trapstat/irq_columns.h"
 #include "trapstat/trap_set.h"
@@ -51,7 +51,7 @@ static void list_tlb_events(struct ctr_listing *listing, const struct ctr_set *s
     CTR_EACH (event, set->events) {
         const struct ctr_entry *entry =
             ctr_tables_event(&session->catalog.tables, cores->count ? cores->items[0] : NULL,
-                             ctr_wish_for(&session->pool, event->key).name);
+                             ctr_event_spec_for(&session->pool, event->key).name);
 
         if (entry)
             list_trap(listing, event->key, "perf",

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/nearest.h"
 #include "base/parse.h"
+#include "cli/cpu_run.h"
 #include "cli/sets.h"
-#include "cli/stations.h"
 #include "cli/track/track.h"
 #include "trapstat/irq_columns.h"
 #include "trapstat/trap_set.h"
@@ -14,7 +14,7 @@
 struct watch {
     struct ctr_session *session;
     const struct ctr_trap_request *request;
-    struct ctr_stations stations;
+    struct ctr_cpu_run cpu_run;
     struct ctr_irq_columns irqs;
     struct ctr_set counted; /* the set at the start: counters need one that does not grow */
     ctr_cpus chosen;        /* by --cpus; empty for all */
@@ -48,37 +48,35 @@ static bool follow_cpuset(struct watch *watch, struct ctr_pool *scratch)
                       watch->request->cpuset);
         return false;
     }
-    CTR_EACH (station, watch->stations.all)
-        station->is_left_out = !ctr_cpus_have(&members, station->target.cpu);
+    CTR_EACH (cpu_counters, watch->cpu_run.all)
+        cpu_counters->is_left_out = !ctr_cpus_have(&members, cpu_counters->target.cpu);
     return true;
 }
 
-static int compare_stations(const void *a, const void *b)
+static int compare_cpus(const void *a, const void *b)
 {
-    return ((const struct ctr_station *)a)->target.cpu -
-           ((const struct ctr_station *)b)->target.cpu;
+    return ((const struct ctr_cpu_counters *)a)->target.cpu -
+           ((const struct ctr_cpu_counters *)b)->target.cpu;
 }
 
 static void add_new_cpus(struct watch *watch, const ctr_cpus *cpus)
 {
-    struct ctr_stations *stations = &watch->stations;
-    size_t known = stations->all.count;
+    struct ctr_cpu_run *cpu_run = &watch->cpu_run;
+    size_t known = cpu_run->all.count;
 
     CTR_EACH (cpu, *cpus) {
-        const struct ctr_station wanted = {.target.cpu = *cpu};
+        const struct ctr_cpu_counters wanted = {.target.cpu = *cpu};
 
         if ((watch->chosen.count && !ctr_cpus_have(&watch->chosen, *cpu)) ||
-            (known &&
-             bsearch(&wanted, stations->all.items, known, sizeof wanted, compare_stations)))
+            (known && bsearch(&wanted, cpu_run->all.items, known, sizeof wanted, compare_cpus)))
             continue;
-        struct ctr_station *added = ctr_stations_add_cpu(stations, *cpu);
+        struct ctr_cpu_counters *added = ctr_cpu_run_add_cpu(cpu_run, *cpu);
         added->turns.items[0].set = &watch->counted;
         if (watch->is_running) /* if this fails, it is tried again at each tick */
-            ctr_station_open(watch->session, added);
+            ctr_cpu_counters_open(watch->session, added);
     }
-    if (stations->all.count > known)
-        qsort(stations->all.items, stations->all.count, sizeof *stations->all.items,
-              compare_stations);
+    if (cpu_run->all.count > known)
+        qsort(cpu_run->all.items, cpu_run->all.count, sizeof *cpu_run->all.items, compare_cpus);
 }
 
 static bool prepare(void *context)
@@ -87,7 +85,7 @@ static bool prepare(void *context)
     struct ctr_pool scratch = {0};
     bool has_irqs = watch->request->layout == CTR_LAYOUT_TRAPS;
     bool is_well = !has_irqs || watch->has_fresh_read ||
-                   ctr_irq_columns_read(&watch->irqs, watch->stations.pace.retakes);
+                   ctr_irq_columns_read(&watch->irqs, watch->cpu_run.pace.retakes);
 
     watch->has_fresh_read = false;
     if (is_well && (has_irqs || !watch->is_running)) {
@@ -103,12 +101,13 @@ static bool prepare(void *context)
     return is_well;
 }
 
-static void complete(void *context, const struct ctr_station *station, struct ctr_row *row)
+static void complete(void *context, const struct ctr_cpu_counters *cpu_counters,
+                     struct ctr_row *row)
 {
     const struct watch *watch = context;
 
     if (watch->request->layout == CTR_LAYOUT_TRAPS)
-        ctr_irq_columns_fill(&watch->irqs, station->target.cpu, row);
+        ctr_irq_columns_fill(&watch->irqs, cpu_counters->target.cpu, row);
 }
 
 struct search {
@@ -174,7 +173,8 @@ static bool check_sort_keys(struct ctr_session *session, struct ctr_irq_columns 
     return true;
 }
 
-static bool admit(struct ctr_session *session, struct ctr_set *set, struct ctr_admission admission)
+static bool probe_set(struct ctr_session *session, struct ctr_set *set,
+                      struct ctr_probe_options probing)
 {
     /* A trap that was named must be counted. */
     CTR_EACH (event, set->events) {
@@ -183,12 +183,12 @@ static bool admit(struct ctr_session *session, struct ctr_set *set, struct ctr_a
                             event->missing);
         event->is_optional &= !session->options.display.only;
     }
-    if (!ctr_session_add_metrics(session) || !ctr_session_admit(session, set, admission))
+    if (!ctr_session_add_metrics(session) || !ctr_session_probe(session, set, probing))
         return false;
     if (!session->options.is_dry_run && ctr_machine_is_live(session->machine))
-        ctr_set_bundle_formulas(session->machine, &session->pool, set);
+        ctr_set_group_metrics(session->machine, &session->pool, set);
     ctr_note_modes(&session->builder, set);
-    return (session->run.layout->is_sparse && admission.is_cpu_wide) ||
+    return (session->run.layout->is_sparse && probing.is_cpu_wide) ||
            ctr_check_trap_set(session, set);
 }
 
@@ -221,14 +221,14 @@ static bool report_since_boot(struct watch *watch)
     if (!ctr_session_open_report(session))
         return false;
     ctr_report_start(session->report);
-    CTR_EACH (station, watch->stations.all) {
-        if (station->is_left_out)
+    CTR_EACH (cpu_counters, watch->cpu_run.all) {
+        if (cpu_counters->is_left_out)
             continue;
         struct ctr_row *row =
             ctr_session_row(session, CTR_TICK, 0, (int64_t)(seconds * (double)CTR_SECOND));
-        row->subject = station->subject;
+        row->subject = cpu_counters->subject;
         row->span = row->time;
-        ctr_irq_columns_fill(&watch->irqs, station->target.cpu, row);
+        ctr_irq_columns_fill(&watch->irqs, cpu_counters->target.cpu, row);
         mark_possible_wraps(row, seconds);
     }
     ctr_session_emit(session);
@@ -243,19 +243,19 @@ static bool watch_cpus(struct watch *watch)
     if (list && !ctr_cpus_choose(&session->pool, list, &watch->chosen, &session->error))
         return false;
     if (!prepare(watch) || !check_named_traps(session, &watch->irqs) ||
-        !admit(session, watch->irqs.set, (struct ctr_admission){.is_cpu_wide = true}) ||
+        !probe_set(session, watch->irqs.set, (struct ctr_probe_options){.is_cpu_wide = true}) ||
         !check_sort_keys(session, &watch->irqs))
         return false;
     CTR_EACH (event, watch->irqs.set->events)
         CTR_APPEND(&session->pool, watch->counted.events) = *event;
     /* With interrupts, the columns of /proc/interrupts tell of new CPUs. */
     if (watch->request->layout != CTR_LAYOUT_TRAPS)
-        ctr_stations_await_offline(&watch->stations);
+        ctr_cpu_run_await_offline(&watch->cpu_run);
     watch->is_running = true;
     /* A captured tree does not move while the counters are opened, so its first read will do. */
     watch->has_fresh_read = !ctr_machine_is_live(session->machine);
     return watch->request->is_since_boot ? report_since_boot(watch)
-                                         : ctr_stations_run(&watch->stations);
+                                         : ctr_cpu_run_run(&watch->cpu_run);
 }
 
 bool ctr_measure_traps(struct ctr_session *session, const struct ctr_trap_request *request)
@@ -264,10 +264,10 @@ bool ctr_measure_traps(struct ctr_session *session, const struct ctr_trap_reques
     struct watch watch = {
         .session = session,
         .request = request,
-        .stations = {.session = session,
-                     .context = &watch,
-                     .prepare = prepare,
-                     .complete = complete},
+        .cpu_run = {.session = session,
+                    .context = &watch,
+                    .prepare = prepare,
+                    .complete = complete},
         .irqs = {.session = session, .set = set, .is_since_boot = request->is_since_boot},
     };
 
@@ -276,7 +276,8 @@ bool ctr_measure_traps(struct ctr_session *session, const struct ctr_trap_reques
     if ((session->options.command || session->options.pid) && !request->is_system_wide) {
         session->run.layout = ctr_layout_find(session->run.layout->name, true);
         return check_named_traps(session, NULL) &&
-               admit(session, set, (struct ctr_admission){.has_usage = true}) && ctr_track(session);
+               probe_set(session, set, (struct ctr_probe_options){.has_usage = true}) &&
+               ctr_track(session);
     }
 
     bool is_well = watch_cpus(&watch);

@@ -121,7 +121,7 @@ void ctr_job_note_survivors(struct ctr_job *job, bool is_sure)
 static bool reports_usage(const struct ctr_job *job)
 {
     return job->argv && !job->is_repeated &&
-           (job->session->options.display.with_summary || ctr_session_shows_facts(job->session));
+           (job->session->options.display.with_summary || ctr_session_shows_metadata(job->session));
 }
 
 bool ctr_job_open_report(struct ctr_job *job)

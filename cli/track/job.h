@@ -73,4 +73,4 @@ bool ctr_job_open_report(struct ctr_job *job);
 void ctr_job_reap(struct ctr_job *job);
 
 /* Runs the job to its end, and leaves its total. */
-bool ctr_count_whole(struct ctr_job *job);
+bool ctr_count_inherited(struct ctr_job *job);

@@ -6,15 +6,15 @@
 #include <sys/param.h>
 
 /* A poll interrupts every running thread, so with many of them it comes less often. */
-static void plan_next(struct ctr_poll *poll, const struct ctr_job *job, const ctr_meters *meters,
-                      int64_t cost)
+static void plan_next(struct ctr_poll *poll, const struct ctr_job *job,
+                      const ctr_task_counter_list *threads, int64_t cost)
 {
     int64_t period = INT64_MAX;
 
-    CTR_EACH (meter, *meters)
+    CTR_EACH (task_counters, *threads)
         CTR_EACH_SET (set, job)
-            if (meter->counters[set])
-                period = MIN(period, ctr_counters_poll_period(meter->counters[set]));
+            if (task_counters->counters[set])
+                period = MIN(period, ctr_counters_poll_period(task_counters->counters[set]));
     poll->due = period == INT64_MAX ? 0 : ctr_now() + MAX(period, 100 * cost);
 }
 
@@ -33,37 +33,39 @@ static void move_elsewhere(struct ctr_poll *poll, const struct ctr_job *job)
     sched_setaffinity(0, sizeof others, &others);
 }
 
-static bool keeps_missing(const struct ctr_job *job, const struct ctr_meter *meter)
+static bool keeps_missing(const struct ctr_job *job, const struct ctr_task_counters *task_counters)
 {
     CTR_EACH_SET (set, job)
-        if (meter->counters[set] && ctr_job_counts_now(job, set) &&
-            ctr_topdown_is_overdue(meter->counters[set]))
+        if (task_counters->counters[set] && ctr_job_counts_now(job, set) &&
+            ctr_topdown_is_overdue(task_counters->counters[set]))
             return true;
     return false;
 }
 
-void ctr_poll_start(struct ctr_poll *poll, const struct ctr_job *job, const ctr_meters *meters)
+void ctr_poll_start(struct ctr_poll *poll, const struct ctr_job *job,
+                    const ctr_task_counter_list *threads)
 {
-    plan_next(poll, job, meters, 0);
+    plan_next(poll, job, threads, 0);
 }
 
-void ctr_poll_if_due(struct ctr_poll *poll, const struct ctr_job *job, const ctr_meters *meters)
+void ctr_poll_if_due(struct ctr_poll *poll, const struct ctr_job *job,
+                     const ctr_task_counter_list *threads)
 {
     if (!poll->due || ctr_now() < poll->due)
         return;
 
     int64_t before = ctr_clock(CLOCK_THREAD_CPUTIME_ID);
     bool must_move = false;
-    CTR_EACH (meter, *meters) {
-        ctr_meter_read(job, meter);
-        must_move |= keeps_missing(job, meter);
+    CTR_EACH (task_counters, *threads) {
+        ctr_task_counters_read(job, task_counters);
+        must_move |= keeps_missing(job, task_counters);
     }
     if (must_move)
         move_elsewhere(poll, job);
 
     /* One slow poll, as when a virtual CPU was preempted, says nothing of the next. */
     int64_t cost = ctr_clock(CLOCK_THREAD_CPUTIME_ID) - before;
-    plan_next(poll, job, meters, must_move ? cost / 10 : MIN(cost, poll->cost));
+    plan_next(poll, job, threads, must_move ? cost / 10 : MIN(cost, poll->cost));
     poll->cost = cost;
 }
 

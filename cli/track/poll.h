@@ -2,7 +2,7 @@
  * count/starvation.h. Most sets need none. */
 #pragma once
 
-#include "cli/track/meter.h"
+#include "cli/track/task_counters.h"
 
 #include <sched.h>
 
@@ -12,6 +12,8 @@ struct ctr_poll {
     cpu_set_t affinity; /* ours, if we have left it; else empty */
 };
 
-void ctr_poll_start(struct ctr_poll *poll, const struct ctr_job *job, const ctr_meters *meters);
-void ctr_poll_if_due(struct ctr_poll *poll, const struct ctr_job *job, const ctr_meters *meters);
+void ctr_poll_start(struct ctr_poll *poll, const struct ctr_job *job,
+                    const ctr_task_counter_list *threads);
+void ctr_poll_if_due(struct ctr_poll *poll, const struct ctr_job *job,
+                     const ctr_task_counter_list *threads);
 void ctr_poll_stop(struct ctr_poll *poll);

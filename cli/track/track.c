@@ -1,6 +1,6 @@
 #include "cli/track/track.h"
 
-#include "cli/inform.h"
+#include "cli/listing.h"
 #include "count/usage.h"
 
 #include <stdlib.h>
@@ -85,7 +85,7 @@ bool ctr_track(struct ctr_session *session)
 
     bool is_well = ctr_job_start_run(&job, session->options.command);
     if (is_well) {
-        is_well = ctr_count_whole(&job);
+        is_well = ctr_count_inherited(&job);
         ctr_job_end_run(&job);
     }
     if (is_well && !job.command.exec_error)

@@ -18,7 +18,7 @@
 #include <unistd.h>
 
 static struct ctr_pool pool;
-static CTR_LIST(struct arrival) seized; /* and yet to stop */
+static CTR_LIST(struct pending_map) seized; /* and yet to stop */
 
 static void release_answered(const struct holder *holder)
 {
@@ -26,7 +26,7 @@ static void release_answered(const struct holder *holder)
     ssize_t size;
 
     while ((size = recv(holder->socket, &visit, sizeof visit, MSG_DONTWAIT)) > 0)
-        ptrace(PTRACE_DETACH, visit.arrival.tid, 0, (long)visit.signal);
+        ptrace(PTRACE_DETACH, visit.pending_map.tid, 0, (long)visit.signal);
     if (size == 0 || errno != EAGAIN)
         _exit(0);
 }
@@ -40,36 +40,36 @@ static void tell(const struct holder *holder, struct visit visit)
 }
 
 /* A task past its deadline may be asleep in a system call, which a pause could interrupt. */
-static bool may_pause(const struct arrival *arrival)
+static bool may_pause(const struct pending_map *pending_map)
 {
-    if (!arrival->deadline || ctr_now() < (int64_t)arrival->deadline)
-        return arrival->deadline;
-    return ctr_live_stat((pid_t)arrival->pid, (pid_t)arrival->tid).state == 'R';
+    if (!pending_map->deadline || ctr_now() < (int64_t)pending_map->deadline)
+        return pending_map->deadline;
+    return ctr_live_stat((pid_t)pending_map->pid, (pid_t)pending_map->tid).state == 'R';
 }
 
-static void seize_arrivals(const struct holder *holder)
+static void seize_pending_maps(const struct holder *holder)
 {
-    struct arrival arrival;
+    struct pending_map pending_map;
 
-    while (bpf_map_lookup_and_delete_elem(holder->arrivals, NULL, &arrival) == 0) {
-        if (may_pause(&arrival) && ptrace(PTRACE_SEIZE, arrival.tid, 0, 0) == 0) {
-            ptrace(PTRACE_INTERRUPT, arrival.tid, 0, 0);
-            CTR_APPEND(&pool, seized) = arrival;
+    while (bpf_map_lookup_and_delete_elem(holder->pending_maps, NULL, &pending_map) == 0) {
+        if (may_pause(&pending_map) && ptrace(PTRACE_SEIZE, pending_map.tid, 0, 0) == 0) {
+            ptrace(PTRACE_INTERRUPT, pending_map.tid, 0, 0);
+            CTR_APPEND(&pool, seized) = pending_map;
             continue;
         }
-        if (arrival.deadline)
-            bpf_map_update_elem(holder->holding, &(uint32_t){HOLDING_REFUSED}, &arrival.tid,
+        if (pending_map.deadline)
+            bpf_map_update_elem(holder->holding, &(uint32_t){HOLDING_REFUSED}, &pending_map.tid,
                                 BPF_ANY);
-        tell(holder, (struct visit){arrival});
+        tell(holder, (struct visit){pending_map});
     }
 }
 
-static bool is_where_announced(const struct arrival *arrival)
+static bool is_where_announced(const struct pending_map *pending_map)
 {
     struct __ptrace_syscall_info info;
 
-    return ptrace(PTRACE_GET_SYSCALL_INFO, arrival->tid, sizeof info, &info) > 0 &&
-           info.instruction_pointer == arrival->pc;
+    return ptrace(PTRACE_GET_SYSCALL_INFO, pending_map->tid, sizeof info, &info) > 0 &&
+           info.instruction_pointer == pending_map->pc;
 }
 
 /* This also hands a thread that was killed meanwhile back to its parent. */
@@ -78,13 +78,13 @@ static void tell_stops(const struct holder *holder)
     int status;
 
     for (pid_t tid; (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-        CTR_EACH (arrival, seized) {
-            if ((pid_t)arrival->tid != tid)
+        CTR_EACH (pending_map, seized) {
+            if ((pid_t)pending_map->tid != tid)
                 continue;
             if (WIFSTOPPED(status))
-                tell(holder, (struct visit){*arrival, is_where_announced(arrival), true,
+                tell(holder, (struct visit){*pending_map, is_where_announced(pending_map), true,
                                             status >> 16 ? 0 : WSTOPSIG(status)});
-            *arrival = seized.items[--seized.count];
+            *pending_map = seized.items[--seized.count];
             break;
         }
     }
@@ -93,7 +93,7 @@ static void tell_stops(const struct holder *holder)
 /* So that no probe lasts longer than the command. */
 static struct holder close_others(struct holder holder)
 {
-    int fds[] = {holder.socket, holder.bell, holder.arrivals, holder.holding};
+    int fds[] = {holder.socket, holder.bell, holder.pending_maps, holder.holding};
     const int count = CTR_LENGTH(fds);
 
     for (int i = 0; i < count; i++)
@@ -135,7 +135,7 @@ void holder_serve(struct holder holder)
 
         poll(waits, CTR_LENGTH(waits), -1);
         ring_buffer__consume(bell);
-        seize_arrivals(&holder);
+        seize_pending_maps(&holder);
         if (read(waits[1].fd, &info, sizeof info) > 0)
             tell_stops(&holder);
         release_answered(&holder);

@@ -13,14 +13,14 @@
 
 /* What a holder sends. It gets the same back once a held thread may go on. */
 struct visit {
-    struct arrival arrival;
+    struct pending_map pending_map;
     bool is_held;    /* it is paused, and has run nothing since it was announced */
     bool is_stopped; /* it is paused */
     int signal;      /* that it was about to take, or 0 */
 };
 
 struct holder {
-    int socket, bell, arrivals, holding;
+    int socket, bell, pending_maps, holding;
 };
 
 /* Closes every other descriptor, and serves until the socket's other end is closed. */

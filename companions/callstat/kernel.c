@@ -176,7 +176,7 @@ bool kernel_open(struct kernel *kernel, struct ctr_session *session)
     bpf_map__set_max_entries(map_named(kernel, "method_numbers"),
                              request.runtimes ? table_size() : 1);
     if (!wants_files()) {
-        bpf_map__set_max_entries(map_named(kernel, "arrivals"), 1);
+        bpf_map__set_max_entries(map_named(kernel, "pending_maps"), 1);
         bpf_map__set_max_entries(map_named(kernel, "known_files"), 1);
     }
     if (bpf_map__set_initial_value(map_named(kernel, ".rodata.settings"), &settings,

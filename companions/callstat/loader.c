@@ -228,26 +228,28 @@ static void probe_again(struct loader *loader, bool is_late)
             runtimes_probe(loader->runtimes, &met->file);
 }
 
-void loader_admit(struct loader *loader, const struct arrival *arrival, bool is_held)
+void loader_probe_mapping(struct loader *loader, const struct pending_map *pending_map,
+                          bool is_held)
 {
     struct kernel *kernel = loader->kernel;
     struct ctr_error error;
 
     /* One process's probes belong to its first thread. Those set singly end when it does. */
-    if (arrival->cause == ARRIVAL_WITHOUT_LEADER) {
+    if (pending_map->cause == PENDING_MAP_WITHOUT_LEADER) {
         if (kernel_has_single_probes(kernel) && kernel->probed_pid > 0) {
             probe_all_processes(loader);
             probe_again(loader, true);
         }
         return;
     }
-    if (arrival->cause == ARRIVAL_OF_NEW_LEADER && wants_probes() && !request.follows_children) {
-        kernel->probed_pid = (pid_t)arrival->pid;
+    if (pending_map->cause == PENDING_MAP_OF_NEW_LEADER && wants_probes() &&
+        !request.follows_children) {
+        kernel->probed_pid = (pid_t)pending_map->pid;
         probe_again(loader, !is_held);
     }
-    loader->held = is_held ? arrival : NULL;
+    loader->held = is_held ? pending_map : NULL;
 
-    bool is_scanned = loader_scan(loader, (pid_t)arrival->pid, !is_held, &error);
+    bool is_scanned = loader_scan(loader, (pid_t)pending_map->pid, !is_held, &error);
     loader->held = NULL;
     if (!is_scanned) {
         loader->has_missed_code = true;
@@ -256,7 +258,7 @@ void loader_admit(struct loader *loader, const struct arrival *arrival, bool is_
                  error.code == ESRCH ? "its process ended too soon" : error.message);
         return;
     }
-    if (is_held && arrival->cause != ARRIVAL_OF_COPY && wants_probes())
-        bpf_map_update_elem(kernel_map(kernel, "known_files"), &arrival->file, &arrival->version,
-                            BPF_ANY);
+    if (is_held && pending_map->cause != PENDING_MAP_OF_COPY && wants_probes())
+        bpf_map_update_elem(kernel_map(kernel, "known_files"), &pending_map->file,
+                            &pending_map->version, BPF_ANY);
 }

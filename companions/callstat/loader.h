@@ -30,8 +30,8 @@ struct loader {
     struct runtimes *runtimes;
     struct stacks *stacks;
     CTR_LIST(struct met_file) met;
-    const struct arrival *held; /* the one being admitted, if its thread is paused */
-    bool has_missed_code;       /* a note says which, and why */
+    const struct pending_map *held; /* the one being admitted, if its thread is paused */
+    bool has_missed_code;           /* a note says which, and why */
 };
 
 /* Looks at all that a process has mapped. */
@@ -39,4 +39,5 @@ bool loader_scan(struct loader *loader, pid_t pid, bool is_late, struct ctr_erro
 /* Removes the probes of files that have been written over. */
 void loader_drop_rewritten(struct loader *loader);
 /* Scans the process, or moves its probes, as the arrival's cause requires. */
-void loader_admit(struct loader *loader, const struct arrival *arrival, bool is_held);
+void loader_probe_mapping(struct loader *loader, const struct pending_map *pending_map,
+                          bool is_held);

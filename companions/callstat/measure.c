@@ -1,10 +1,10 @@
 #include "callstat/measure.h"
 
 #include "base/clock.h"
-#include "callstat/arrivals.h"
 #include "callstat/choices.h"
 #include "callstat/loader.h"
 #include "callstat/notes.h"
+#include "callstat/pending_maps.h"
 #include "callstat/probe_cost.h"
 #include "callstat/request.h"
 #include "callstat/tallies.h"
@@ -29,7 +29,7 @@ struct measurement {
     struct kernel kernel;
     struct functions functions;
     struct runtimes runtimes;
-    struct arrivals arrivals;
+    struct pending_maps pending_maps;
     struct loader loader;
     struct names names;
     struct stacks stacks;
@@ -79,17 +79,17 @@ static void read_events(struct measurement *self, int64_t until)
     ring_buffer__consume(self->ring);
 }
 
-static void admit_arrivals(struct measurement *self)
+static void probe_pending_maps(struct measurement *self)
 {
     struct visit visit;
 
     loader_drop_rewritten(&self->loader);
-    for (int i = 0; i < EVENTS_PER_TURN && arrivals_next(&self->arrivals, &visit); i++) {
+    for (int i = 0; i < EVENTS_PER_TURN && pending_maps_next(&self->pending_maps, &visit); i++) {
         /* Stacks taken before an exec must be unwound with the old mappings. */
         if (request.stack_depth)
             read_events(self, ctr_now());
-        loader_admit(&self->loader, &visit.arrival, visit.is_held);
-        arrivals_release(&self->arrivals, &visit);
+        loader_probe_mapping(&self->loader, &visit.pending_map, visit.is_held);
+        pending_maps_release(&self->pending_maps, &visit);
     }
 }
 
@@ -103,7 +103,7 @@ static bool attend(void *context, pid_t child, bool *has_ended)
         return true;
     read_events(self, 0);
     if (wants_files())
-        admit_arrivals(self);
+        probe_pending_maps(self);
     self->read_at = ctr_now() + READING_PERIOD;
     return ctr_report_flush(self->session->report, &self->session->error);
 }
@@ -230,7 +230,7 @@ static bool finish(void *context, bool is_well, int64_t now)
     /* Before the detach, which can be slow, so that a running target's totals end now. */
     is_well = is_well && tallies_read(&tallies, &self->kernel);
     kernel_detach(&self->kernel);
-    arrivals_close(&self->arrivals);
+    pending_maps_close(&self->pending_maps);
     if (is_well && !self->target.command.exec_error) {
         if (self->ring)
             read_events(self, INT64_MAX);
@@ -277,7 +277,7 @@ static bool open_target(struct measurement *self)
                                    : self->target.pidfd;
     if (self->pidfd < 0 || !kernel_open(&self->kernel, session) || !open_ring(self) ||
         (wants_files() && (!ctr_check_seen(pid, &session->error) ||
-                           !arrivals_open(&self->arrivals, &self->kernel, &self->target))))
+                           !pending_maps_open(&self->pending_maps, &self->kernel, &self->target))))
         return false;
     if (request.times && wants_probes())
         probe_cost_measure(&self->kernel);
@@ -310,7 +310,7 @@ bool measure_calls(struct ctr_session *session)
     bool is_well = open_target(&self) && ctr_followed_run(&self.target, sampler);
     ctr_followed_close(&self.target);
     kernel_detach(&self.kernel);
-    arrivals_close(&self.arrivals);
+    pending_maps_close(&self.pending_maps);
     ring_buffer__free(self.ring);
     kernel_close(&self.kernel);
     functions_free(&self.functions);

@@ -124,15 +124,15 @@ struct file_id {
     __u64 device, inode;
 };
 
-enum arrival_cause {
-    ARRIVAL_OF_FILE,
-    ARRIVAL_OF_COPY,       /* other memory may have taken the place of the program's code */
-    ARRIVAL_OF_NEW_LEADER, /* another thread has made an exec, and become the first */
-    ARRIVAL_WITHOUT_LEADER /* the first thread has ended, and the others go on */
+enum pending_map_cause {
+    PENDING_MAP_OF_FILE,
+    PENDING_MAP_OF_COPY,       /* other memory may have taken the place of the program's code */
+    PENDING_MAP_OF_NEW_LEADER, /* another thread has made an exec, and become the first */
+    PENDING_MAP_WITHOUT_LEADER /* the first thread has ended, and the others go on */
 };
 
 /* A process whose code or probes need looking at. */
-struct arrival {
+struct pending_map {
     struct file_id file;
     __u64 version;  /* of the file */
     __u64 pc;       /* where the thread goes on */
@@ -141,17 +141,17 @@ struct arrival {
 };
 
 enum holding {
-    HOLDING_PATIENCE, /* nanoseconds */
-    HOLDING_REFUSED,  /* the last thread that could not be paused */
+    HOLDING_TIMEOUT, /* nanoseconds */
+    HOLDING_REFUSED, /* the last thread that could not be paused */
     HOLDING_COUNT
 };
 
 enum event_type {
-    EVENT_FORK,     /* result is the child */
-    EVENT_EXIT,     /* of a whole process */
-    EVENT_SYSCALL,  /* it has returned */
-    EVENT_EXEC,     /* result is argc */
-    EVENT_FAREWELL, /* a system call that never returns */
+    EVENT_FORK,         /* result is the child */
+    EVENT_EXIT,         /* of a whole process */
+    EVENT_SYSCALL,      /* it has returned */
+    EVENT_EXEC,         /* result is argc */
+    EVENT_LAST_SYSCALL, /* a system call that never returns */
     EVENT_ENTER,
     EVENT_RETURN,
     EVENT_STACK

@@ -41,7 +41,7 @@ int on_syscall(__u64 *context)
         syscall_arguments(registers, is_32_bit, thread->arguments);
         if (settings.traces && thread->phase != PHASE_BEFORE_EXEC &&
             never_returns(number, is_32_bit))
-            send_event(thread, EVENT_FAREWELL, subject, 0, thread->arguments);
+            send_event(thread, EVENT_LAST_SYSCALL, subject, 0, thread->arguments);
         if (settings.takes_stacks && thread->phase != PHASE_BEFORE_EXEC)
             send_stack(thread, subject, registers);
     }

@@ -1,8 +1,8 @@
 /* Follows the target through forks, execs and exits, and tells of the code that it maps. */
 #pragma once
 
-#include "callstat/arrivals.bpf.h"
 #include "callstat/frames.bpf.h"
+#include "callstat/pending_maps.bpf.h"
 
 enum {
     PROT_EXEC = 4,
@@ -137,7 +137,8 @@ int on_program(__u64 *context)
     if (!thread)
         return 0;
     bpf_map_update_elem(&has_all_files, &(__u32){0}, &(__u32){false}, BPF_ANY);
-    announce_file(thread, (int)context[1] == task->pid ? ARRIVAL_OF_FILE : ARRIVAL_OF_NEW_LEADER,
+    announce_file(thread,
+                  (int)context[1] == task->pid ? PENDING_MAP_OF_FILE : PENDING_MAP_OF_NEW_LEADER,
                   program->file, true);
     return 0;
 }
@@ -155,7 +156,7 @@ int on_departure(__u64 *context)
             send_event(thread, EVENT_EXIT, 0, 0, NULL);
     } else if (!settings.follows_children && task->pid == task->tgid &&
                !(task->flags & PF_SIGNALED) && !(task->signal->flags & SIGNAL_GROUP_EXIT)) {
-        announce(thread, &(struct arrival){.cause = ARRIVAL_WITHOUT_LEADER}, false);
+        announce(thread, &(struct pending_map){.cause = PENDING_MAP_WITHOUT_LEADER}, false);
     }
     return 0;
 }
@@ -193,11 +194,11 @@ int on_mapping(__u64 *context)
 
     __u64 size = moves ? arguments[2] : arguments[1];
     if (start < task->mm->end_code && start + size > task->mm->start_code) {
-        announce(thread, &(struct arrival){.cause = ARRIVAL_OF_COPY}, true);
+        announce(thread, &(struct pending_map){.cause = PENDING_MAP_OF_COPY}, true);
     } else if (maps && !(arguments[3] & MAP_ANONYMOUS)) {
         bpf_probe_read_kernel(&file, sizeof file,
                               BPF_CORE_READ(task, files, fdt, fd) + (__u32)arguments[4]);
-        announce_file(thread, ARRIVAL_OF_FILE, file, !*is_done);
+        announce_file(thread, PENDING_MAP_OF_FILE, file, !*is_done);
     }
     return 0;
 }

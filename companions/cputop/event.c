@@ -246,8 +246,8 @@ static bool try_event(struct ctr_session *session, const char *spec, bool is_def
     sampled->event = event;
 
     const char *note = choose_mode(session, set);
-    if (!ctr_session_admit(session, set,
-                           (struct ctr_admission){.is_cpu_wide = is_system_wide(session)}) ||
+    if (!ctr_session_probe(session, set,
+                           (struct ctr_probe_options){.is_cpu_wide = is_system_wide(session)}) ||
         !choose_owner(session, sampled, is_default) || !choose_rate(session, sampled) ||
         !precision_choose(session->machine, event, sampled->period, &session->error) ||
         !check_interrupts(session, sampled, event, takes_best))

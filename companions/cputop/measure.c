@@ -1,9 +1,9 @@
 #include "cputop/measure.h"
 
 #include "base/clock.h"
+#include "cli/cpu_run.h"
 #include "cli/followed.h"
-#include "cli/inform.h"
-#include "cli/stations.h"
+#include "cli/listing.h"
 #include "cputop/collector.h"
 #include "cputop/live.h"
 #include "cputop/request.h"

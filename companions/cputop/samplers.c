@@ -22,7 +22,7 @@ enum {
 };
 
 /* All the rounds together wait for less time than a ring lasts. */
-#define PATIENCE_STEP (8 * CTR_MILLISECOND)
+#define TIMEOUT_STEP (8 * CTR_MILLISECOND)
 
 struct reading {
     uint64_t count, time_enabled, time_running, lost;
@@ -146,10 +146,10 @@ static bool has_run(struct ctr_attach *attach, void *fd)
     return read_event(*(int *)fd).time_enabled;
 }
 
-static int64_t patience(struct ctr_attach *attach, unsigned round)
+static int64_t timeout(struct ctr_attach *attach, unsigned round)
 {
     (void)attach;
-    return round < ATTACH_ROUNDS ? round * PATIENCE_STEP : -1;
+    return round < ATTACH_ROUNDS ? round * TIMEOUT_STEP : -1;
 }
 
 /*
@@ -166,7 +166,7 @@ static bool attach_to_process(struct samplers *samplers)
                                 .context = samplers,
                                 .open = open_thread,
                                 .has_run = has_run,
-                                .patience = patience};
+                                .timeout = timeout};
     bool is_open = ctr_attach(&attach);
 
     ctr_pool_free(&attach.pool);

@@ -1,6 +1,6 @@
 #include "cputop/symbol_list.h"
 
-#include "cli/inform.h"
+#include "cli/listing.h"
 #include "cli/replay.h"
 #include "profile/record_reader.h"
 #include "report/json_text.h"

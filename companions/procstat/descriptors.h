@@ -13,7 +13,7 @@ struct descriptor {
     ctr_names flags, locks;
     uint64_t offset;
     bool has_socket;
-    struct socket_facts socket;
+    struct socket_info socket;
 };
 
 struct descriptors {

@@ -64,7 +64,7 @@ static void add_end(struct ctr_buffer *out, const char *label, const char *famil
     ctr_buffer_add(out, "\n");
 }
 
-static void add_socket_text(struct ctr_buffer *out, const struct socket_facts *socket)
+static void add_socket_text(struct ctr_buffer *out, const struct socket_info *socket)
 {
     ctr_buffer_printf(out, "\t%s\n", socket->type);
     add_joined(out, "\t", &socket->options, ",");
@@ -132,7 +132,7 @@ static json_t *end_json(const struct socket_end *end)
                         : json_null();
 }
 
-static json_t *socket_json(const struct socket_facts *socket)
+static json_t *socket_json(const struct socket_info *socket)
 {
     return json_pack("{ss ss ss? so so so so so so so}", "family", socket->family, "type",
                      socket->type, "state", socket->state, "options",

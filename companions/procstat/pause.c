@@ -35,8 +35,8 @@ enum {
 };
 
 #define CHECK_INTERVAL (20 * CTR_MILLISECOND)
-#define DISK_SLEEP_PATIENCE (200 * CTR_MILLISECOND)
-#define PATIENCE (5 * CTR_SECOND)
+#define DISK_SLEEP_TIMEOUT (200 * CTR_MILLISECOND)
+#define TIMEOUT (5 * CTR_SECOND)
 
 struct member {
     struct thread *thread;
@@ -158,7 +158,7 @@ static void judge_straggler(struct batch *batch, struct member *member, int64_t 
     if (!ctr_trace_is_ours(now.tid) || !thread_read_status(batch->threads->target, &now) ||
         now.state_letter == 'Z')
         settle(batch, member, ESRCH);
-    else if (waited > (now.state_letter == 'D' ? DISK_SLEEP_PATIENCE : PATIENCE))
+    else if (waited > (now.state_letter == 'D' ? DISK_SLEEP_TIMEOUT : TIMEOUT))
         settle(batch, member, ETIMEDOUT);
 }
 

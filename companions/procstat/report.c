@@ -34,11 +34,11 @@ bool report_open(struct report *report, const struct options *options, int argc,
 {
     *report = (struct report){options, .run = {"procstat", .started = ctr_clock(CLOCK_REALTIME)}};
     if (options->is_json)
-        report->run.facts =
+        report->run.metadata =
             json_pack("{ss ss so}", "version", CTR_RELEASE, "command", options->name, "argv",
                       ctr_json_strings((const char **)argv, (size_t)argc));
     if (!open_output(report, error)) {
-        json_decref(report->run.facts);
+        json_decref(report->run.metadata);
         return false;
     }
     ctr_output_hold(&report->output, true);
@@ -72,7 +72,7 @@ bool report_close(struct report *report, int status, struct ctr_error *error)
 
     bool is_closed = report->drawing ? ctr_report_close(report->drawing, status, error)
                                      : ctr_output_close(&report->output, error);
-    json_decref(report->run.facts);
+    json_decref(report->run.metadata);
     return is_closed;
 }
 

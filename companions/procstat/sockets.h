@@ -8,7 +8,7 @@ struct socket_end {
     int port;            /* or -1 */
 };
 
-struct socket_facts {
+struct socket_info {
     const char *family, *type, *state; /* each may be NULL */
     ctr_names options;
     struct socket_end local, peer;
@@ -27,12 +27,12 @@ struct socket_reader {
 
 /* False if nothing can be learnt of it. */
 bool sockets_describe(struct socket_reader *reader, int fd, uint64_t inode,
-                      struct socket_facts *facts);
+                      struct socket_info *metadata);
 
 /* Between the files that implement the above. */
-void socket_name_kind(struct ctr_pool *pool, struct socket_facts *facts, int family, int type);
+void socket_name_kind(struct ctr_pool *pool, struct socket_info *metadata, int family, int type);
 const char *socket_tcp_state(unsigned state);
 struct socket_end socket_inet_end(struct ctr_pool *pool, int family, const void *address, int port);
-bool socket_find_listed(struct socket_reader *reader, uint64_t inode, struct socket_facts *facts);
+bool socket_find_listed(struct socket_reader *reader, uint64_t inode, struct socket_info *metadata);
 /* The inode of the other end, or 0. */
 uint64_t socket_unix_peer(struct socket_reader *reader, uint64_t inode);

@@ -17,7 +17,7 @@
 
 enum {
     KERNEL_THREAD_FLAG = 0x200000,
-    EXEC_PATIENCE_MS = 1000,
+    EXEC_TIMEOUT_MS = 1000,
     SPARE_DESCRIPTORS = 5
 };
 
@@ -167,7 +167,7 @@ size_t target_word_size(struct target *target)
 /* Until an exec is complete, the new program has no arguments, and is only partly mapped. */
 static void await_exec(struct target *target)
 {
-    for (int i = 0; i < EXEC_PATIENCE_MS; i++) {
+    for (int i = 0; i < EXEC_TIMEOUT_MS; i++) {
         target->code_start = stat_number(target, target->living_tid, CTR_STAT_CODE_START);
         if (target->code_start || !is_living(target, target->living_tid))
             break;

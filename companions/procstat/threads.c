@@ -18,7 +18,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#define PATIENCE (2 * CTR_SECOND)
+#define TIMEOUT (2 * CTR_SECOND)
 
 enum {
     RUNNER_LIMIT = 64, /* at a time, since each locks memory */
@@ -289,7 +289,7 @@ static bool settle_all(struct unwinder *unwinder)
         CTR_EACH (thread, threads->all)
             left += thread->is_unsettled;
         if (left < had || deadline == INT64_MAX)
-            deadline = ctr_now() + PATIENCE;
+            deadline = ctr_now() + TIMEOUT;
     }
     CTR_EACH (thread, threads->all)
         stop_watching(unwinder, thread);

@@ -60,7 +60,7 @@ static void end(struct ctr_sink *sink, int status)
     add_profile_summary(profile, event_of(run), &summary);
     ctr_buffer_add_json_line(
         &data,
-        json_pack("{so so ss sb so ss so so}", "facts", ctr_page_facts(header), "status",
+        json_pack("{so so ss sb so ss so so}", "facts", ctr_page_metadata(header), "status",
                   status < 0 ? json_null() : json_integer(status), "summary",
                   ctr_buffer_text(&summary), "has_losses", summary_has_losses(profile), "unit",
                   ctr_json_string(profile->weight_type == VALUE_EVENTS
@@ -78,7 +78,7 @@ static void end(struct ctr_sink *sink, int status)
 
 const struct ctr_format flame_format = {
     .name = "html",
-    .shows_facts = true,
+    .shows_metadata = true,
     .keeps_quiet = true,
     .check = gather_check,
     .begin = begin,

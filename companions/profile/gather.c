@@ -8,7 +8,7 @@ enum {
 
 bool gather_check(const struct ctr_run *run, struct ctr_error *error)
 {
-    const char *command = ctr_json_text(run->facts, "command", "stack");
+    const char *command = ctr_json_text(run->metadata, "command", "stack");
 
     return strcmp(command, "stack") == 0 ||
            ctr_misuse(error, "procstat %.50s takes no stacks; use procstat stack", command);

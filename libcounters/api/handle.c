@@ -160,7 +160,7 @@ static bool read_opened(struct counters *counters, struct ctr_counters *opened)
     if (!is_switched(counters) && !counters->is_started)
         return true; /* they are as the stop left them, at zero */
     return counters->pages && is_owner(counters)
-               ? ctr_counters_read_own(opened, counters->pages, &counters->witness)
+               ? ctr_counters_read_rdpmc(opened, counters->pages, &counters->witness)
                : ctr_counters_read(opened);
 }
 

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "report/metadata.h"
 #include "report/report.h"
-#include "view/ledger.h"
+#include "view/row_sums.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -19,7 +19,7 @@ struct request {
     struct counters_regions *regions;
     const char *format, *path;
     struct ctr_batch batch;
-    struct ctr_ledger totals;
+    struct ctr_row_sums totals;
     CTR_LIST(struct share) shares;
     struct ctr_run run;
 };
@@ -43,11 +43,11 @@ static void describe(struct request *request, const struct ctr_format *format)
                                     .started = request->regions->started,
                                     .layout = &ctr_layouts[CTR_LAYOUT_REGIONS]};
     CTR_APPEND(&request->batch.pool, request->run.sets) = set;
-    if (format->shows_facts) {
+    if (format->shows_metadata) {
         /* As a string, the file is the program's name. */
         const char *name = ctr_machine_read(setup->machine, "/proc/self/cmdline");
 
-        request->run.facts = ctr_metadata_new(setup->machine, &name, name ? 1 : 0);
+        request->run.metadata = ctr_metadata_new(setup->machine, &name, name ? 1 : 0);
     }
 }
 
@@ -75,7 +75,7 @@ static void add_thread_rows(struct request *request, struct ctr_region_thread *t
         }
         row->time = time;
         row->subject.label[CTR_REGION_PATH] = region->path;
-        share.total = ctr_ledger_add_later(&request->totals, &request->run, row);
+        share.total = ctr_row_sums_add_later(&request->totals, &request->run, row);
         share.total->type = CTR_TOTAL;
         share.total->members++;
         CTR_APPEND(&request->batch.pool, request->shares) = share;
@@ -134,7 +134,7 @@ static bool write_report(void *context, struct ctr_error *error)
         return false;
     ctr_report_start(report);
     ctr_report_rows(report, request->batch.rows);
-    ctr_report_rows(report, ctr_ledger_rows(&request->totals));
+    ctr_report_rows(report, ctr_row_sums_rows(&request->totals));
     return ctr_report_close(report, 0, error);
 }
 
@@ -148,8 +148,8 @@ int counters_regions_report(struct counters_regions *regions, const char *format
                             "these regions are the parent's; open new ones after a fork");
 
     int result = ctr_api_run(write_report, &request, error);
-    json_decref(request.run.facts);
-    ctr_ledger_free(&request.totals);
+    json_decref(request.run.metadata);
+    ctr_row_sums_free(&request.totals);
     ctr_pool_free(&request.batch.pool);
     return result;
 }

@@ -197,7 +197,7 @@ int counters_region_begin(struct counters_regions *regions, const char *name,
         region->usage = ctr_usage_of_self();
     /* Counters are read last at a begin and first at an end, to count as little of the library as
      * possible. */
-    ctr_counters_read_own(thread->counters, thread->pages, &thread->witness);
+    ctr_counters_read_rdpmc(thread->counters, thread->pages, &thread->witness);
     memcpy(region->readings, thread->counters->latest,
            regions->plan->parts.count * sizeof *region->readings);
     return 0;
@@ -256,7 +256,7 @@ int counters_region_end(struct counters_regions *regions, const char *name,
                             "this thread has no region open, so it cannot end '%.256s'",
                             name ? name : "");
 
-    bool is_read = ctr_counters_read_own(thread->counters, thread->pages, &thread->witness);
+    bool is_read = ctr_counters_read_rdpmc(thread->counters, thread->pages, &thread->witness);
     if (!name || strcmp(thread->current->name, name) != 0)
         return ctr_api_fail(error, EINVAL,
                             "'%s' is the innermost open region, and must end before '%.256s'",

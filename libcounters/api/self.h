@@ -1,7 +1,7 @@
 /* The calling thread's own counts, for a handle and for regions alike. */
 #pragma once
 
-#include "count/own.h"
+#include "count/rdpmc.h"
 #include "count/usage.h"
 
 struct ctr_usage ctr_usage_of_self(void);

@@ -2,7 +2,7 @@
 
 #include "base/cancel.h"
 #include "count/names.h"
-#include "count/own.h"
+#include "count/rdpmc.h"
 #include "count/sets.h"
 #include "count/usage.h"
 
@@ -89,7 +89,7 @@ bool ctr_setup_make(struct ctr_setup *setup, const struct counters_options *opti
 {
     bool is_cpu_wide = options->target == COUNTERS_CPU || options->target == COUNTERS_CGROUP;
     struct ctr_sets_request request = {
-        .admission = {.is_cpu_wide = is_cpu_wide, .has_usage = !is_cpu_wide}};
+        .probing = {.is_cpu_wide = is_cpu_wide, .has_usage = !is_cpu_wide}};
     ctr_sets sets = {0};
 
     if (options->spec && options->preset)
@@ -107,7 +107,7 @@ bool ctr_setup_make(struct ctr_setup *setup, const struct counters_options *opti
     setup->set = sets.items[0];
     setup->needs_usage = ctr_sets_need_usage(&sets);
     setup->has_pages =
-        options->target == COUNTERS_THREAD && ctr_set_allow_own_reads(setup->machine, setup->set);
+        options->target == COUNTERS_THREAD && ctr_set_allow_rdpmc(setup->machine, setup->set);
     return true;
 }
 

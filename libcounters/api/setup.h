@@ -1,8 +1,8 @@
 /* What the public functions share: building a set from their options, the lock and errors. */
 #pragma once
 
-#include "count/own.h"
 #include "count/plan.h"
+#include "count/rdpmc.h"
 #include "counters.h"
 #include "event/build.h"
 

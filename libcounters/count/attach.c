@@ -10,7 +10,7 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
-#include "count/heirs.h"
+#include "count/inherit_check.h"
 #include "machine/process.h"
 
 #include <stdlib.h>
@@ -137,21 +137,21 @@ static void close_those_that_ran(struct ctr_attach *attach)
     }
 }
 
-static bool has_every_thread(struct ctr_attach *attach, int64_t patience)
+static bool has_every_thread(struct ctr_attach *attach, int64_t timeout)
 {
     struct ctr_pool scratch = {0};
     ctr_pids tids = {0}, creators = {0};
 
     CTR_EACH (thread, attach->threads) {
         CTR_APPEND(&scratch, tids) = thread->tid;
-        if (patience && thread->handle &&
+        if (timeout && thread->handle &&
             (thread->has_run || attach->has_run(attach, thread->handle)))
             CTR_APPEND(&scratch, creators) = thread->tid;
     }
 
     bool has_all = ctr_has_only_threads(attach->pid, tids) ||
-                   (patience && ctr_comes_to_have_only_heirs(attach->machine, attach->pid, tids,
-                                                             creators, patience));
+                   (timeout && ctr_await_full_inheritance(attach->machine, attach->pid, tids,
+                                                          creators, timeout));
     ctr_pool_free(&scratch);
     return has_all;
 }
@@ -161,9 +161,9 @@ bool ctr_attach(struct ctr_attach *attach)
     ctr_pids opened = {0};
 
     for (unsigned round = 0; !attach->is_complete; round++) {
-        int64_t patience = attach->patience ? attach->patience(attach, round) : 0;
+        int64_t timeout = attach->timeout ? attach->timeout(attach, round) : 0;
 
-        if (patience < 0)
+        if (timeout < 0)
             break;
         /* Only a thread listed before the last closing is sure to have no inherited copy. */
         list_threads(attach);
@@ -174,7 +174,7 @@ bool ctr_attach(struct ctr_attach *attach)
         if (!open_threads(attach, false, &opened) || !open_threads(attach, true, &opened))
             return false;
         await_clones(attach, opened);
-        attach->is_complete = !attach->needs_round && has_every_thread(attach, patience);
+        attach->is_complete = !attach->needs_round && has_every_thread(attach, timeout);
     }
     CTR_EACH (thread, attach->threads)
         if (thread->handle)

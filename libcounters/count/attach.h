@@ -26,7 +26,7 @@ struct ctr_attach {
     /* Whether the thread has been on a CPU since the open. Needed with close or patience. */
     bool (*has_run)(struct ctr_attach *attach, void *handle);
     /* How long this round may wait for unknown threads to end; -1 gives up. NULL is always 0. */
-    int64_t (*patience)(struct ctr_attach *attach, unsigned round);
+    int64_t (*timeout)(struct ctr_attach *attach, unsigned round);
 
     struct ctr_pool pool;                         /* the caller frees it, after a failure too */
     CTR_LIST(struct ctr_attached_thread) threads; /* by ascending id */

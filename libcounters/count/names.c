@@ -1,7 +1,7 @@
 #include "count/names.h"
 
 #include "base/hash.h"
-#include "count/admit.h"
+#include "count/probe.h"
 #include "event/resolve.h"
 #include "machine/access.h"
 
@@ -24,12 +24,13 @@ static bool needs_trying(const struct collector *collector, const char *origin)
 
 static bool can_count(const struct ctr_builder *builder, const char *name)
 {
-    struct ctr_wish wish = ctr_wish_for(builder->pool, name);
+    struct ctr_event_spec event_spec = ctr_event_spec_for(builder->pool, name);
     struct ctr_set set = {.events = {&(struct ctr_event){0}, 1}};
     struct ctr_error error;
 
-    wish.is_optional = true;
-    if (!ctr_resolve(builder->catalog, builder->pool, NULL, &wish, set.events.items, &error) ||
+    event_spec.is_optional = true;
+    if (!ctr_resolve(builder->catalog, builder->pool, NULL, &event_spec, set.events.items,
+                     &error) ||
         set.events.items->missing)
         return false;
     if (!ctr_event_is_hardware(set.events.items))
@@ -39,8 +40,8 @@ static bool can_count(const struct ctr_builder *builder, const char *name)
     if (!ctr_machine_is_live(builder->catalog->machine) ||
         ctr_access_error(builder->catalog->machine, CTR_OWN_USER))
         return true;
-    return ctr_set_admit(builder->catalog->machine, builder->pool, &set, (struct ctr_admission){0},
-                         &error) &&
+    return ctr_set_probe(builder->catalog->machine, builder->pool, &set,
+                         (struct ctr_probe_options){0}, &error) &&
            !set.events.items->missing;
 }
 

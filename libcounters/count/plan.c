@@ -108,9 +108,10 @@ static void pack(const struct planner *planner, ctr_group *group, const struct c
         pack(planner, group, &members[i], 1);
 }
 
-static bool is_same_bundle(const struct ctr_member *a, const struct ctr_member *b)
+static bool is_same_metric_group(const struct ctr_member *a, const struct ctr_member *b)
 {
-    return a->event == b->event || (a->event->bundle && a->event->bundle == b->event->bundle);
+    return a->event == b->event ||
+           (a->event->metric_group && a->event->metric_group == b->event->metric_group);
 }
 
 static bool is_same_hardware(const struct ctr_member *a, const struct ctr_member *b)
@@ -143,9 +144,9 @@ static void group_one_pmu(const struct planner *planner, ctr_group members)
 
     if (!join(planner, &group, members.items, members.count)) {
         while (members.count) {
-            ctr_group bundle = take_alike(planner->pool, &members, is_same_bundle);
+            ctr_group metric_group = take_alike(planner->pool, &members, is_same_metric_group);
 
-            pack(planner, &group, bundle.items, bundle.count);
+            pack(planner, &group, metric_group.items, metric_group.count);
         }
     }
     finish_group(planner, &group);

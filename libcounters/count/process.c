@@ -61,10 +61,10 @@ static int open_witness(pid_t tid, int leader)
 }
 
 /* Whether a child that was forked since the leader was opened is still alive after the wait. */
-static bool has_heir(pid_t tid, int leader, int64_t patience)
+static bool has_partial_copy(pid_t tid, int leader, int64_t timeout)
 {
     struct timespec pause = ctr_timespec(WAIT_STEP / 2);
-    int64_t deadline = ctr_now() + patience;
+    int64_t deadline = ctr_now() + timeout;
     int member = open_witness(tid, leader);
     uint64_t values[3];
     bool is_torn;
@@ -136,7 +136,7 @@ static struct ctr_counters **open_between_forks(struct ctr_attach *attach, pid_t
 
         if (counters && witness >= 0) {
             reschedule(counters, self->target->plan_count);
-            is_torn = has_heir(tid, witness, tries * WAIT_STEP);
+            is_torn = has_partial_copy(tid, witness, tries * WAIT_STEP);
         }
         if (witness >= 0)
             close(witness);
@@ -173,7 +173,7 @@ static bool has_run(struct ctr_attach *attach, void *handle)
     return false;
 }
 
-static int64_t patience(struct ctr_attach *attach, unsigned round)
+static int64_t timeout(struct ctr_attach *attach, unsigned round)
 {
     const struct attaching *self = attach->context;
 
@@ -197,7 +197,7 @@ bool ctr_process_attach(const struct ctr_builder *builder, const struct ctr_proc
                                 .open = open_thread,
                                 .close = close_thread,
                                 .has_run = has_run,
-                                .patience = patience};
+                                .timeout = timeout};
     bool is_open = ctr_attach(&attach);
 
     CTR_EACH (thread, attach.threads) {

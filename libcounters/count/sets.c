@@ -18,7 +18,7 @@ void ctr_note_modes(const struct ctr_builder *builder, const struct ctr_set *set
     }
 }
 
-static bool admit_without_counters(struct ctr_set *set, struct ctr_error *error)
+static bool skip_counters(struct ctr_set *set, struct ctr_error *error)
 {
     CTR_EACH (event, set->events) {
         if (event->source != CTR_FROM_PERF || !event->encodings.count)
@@ -33,12 +33,12 @@ static bool admit_without_counters(struct ctr_set *set, struct ctr_error *error)
     return true;
 }
 
-bool ctr_build_admit(const struct ctr_builder *builder, struct ctr_set *set,
-                     struct ctr_admission admission)
+bool ctr_build_probe(const struct ctr_builder *builder, struct ctr_set *set,
+                     struct ctr_probe_options probing)
 {
-    if (!admission.opens_nothing && !ctr_machine_is_live(builder->catalog->machine))
-        return admit_without_counters(set, builder->error);
-    return ctr_set_admit(builder->catalog->machine, builder->pool, set, admission, builder->error);
+    if (!probing.opens_nothing && !ctr_machine_is_live(builder->catalog->machine))
+        return skip_counters(set, builder->error);
+    return ctr_set_probe(builder->catalog->machine, builder->pool, set, probing, builder->error);
 }
 
 /* Solaris's -t column comes first. */
@@ -59,19 +59,20 @@ static bool add_tsc(const struct ctr_builder *builder, struct ctr_set *set)
 
 /* Whether the preset can count here. If not, the error says why. */
 static bool is_useful(const struct ctr_builder *builder, const char *preset,
-                      struct ctr_admission admission)
+                      struct ctr_probe_options probing)
 {
     struct ctr_set *set = ctr_build_preset(builder, preset);
 
-    return set && ctr_build_admit(builder, set, admission) &&
+    return set && ctr_build_probe(builder, set, probing) &&
            ctr_set_check_useful(set, builder->error);
 }
 
-static const char *default_preset(const struct ctr_builder *builder, struct ctr_admission admission)
+static const char *default_preset(const struct ctr_builder *builder,
+                                  struct ctr_probe_options probing)
 {
     bool has_pmu = ctr_core_pmus(builder->catalog->machine)->count;
 
-    if (has_pmu && is_useful(builder, "ipc", admission))
+    if (has_pmu && is_useful(builder, "ipc", probing))
         return "ipc";
     if (has_pmu)
         ctr_note(builder, "showing the kernel's own events (--preset os): %s",
@@ -86,11 +87,11 @@ static const char *default_preset(const struct ctr_builder *builder, struct ctr_
 bool ctr_sets_build(const struct ctr_builder *builder, struct ctr_sets_request request,
                     ctr_sets *sets)
 {
-    struct ctr_admission admission = request.admission;
+    struct ctr_probe_options probing = request.probing;
 
     if (!request.choices.count && !request.metrics.count) {
         CTR_APPEND(builder->pool, request.choices) =
-            (struct ctr_choice){default_preset(builder, admission), .is_preset = true};
+            (struct ctr_choice){default_preset(builder, probing), .is_preset = true};
     }
     CTR_EACH (choice, request.choices) {
         struct ctr_set *set =
@@ -104,14 +105,13 @@ bool ctr_sets_build(const struct ctr_builder *builder, struct ctr_sets_request r
         if (!ctr_build_metric(builder, sets, *definition))
             return false;
     CTR_EACH (set, *sets) {
-        if (!ctr_build_admit(builder, *set, admission) ||
-            !ctr_set_check_useful(*set, builder->error))
+        if (!ctr_build_probe(builder, *set, probing) || !ctr_set_check_useful(*set, builder->error))
             return false;
         if (request.with_tsc &&
-            !(add_tsc(builder, *set) && ctr_build_admit(builder, *set, admission)))
+            !(add_tsc(builder, *set) && ctr_build_probe(builder, *set, probing)))
             return false;
-        if (!admission.opens_nothing)
-            ctr_set_bundle_formulas(builder->catalog->machine, builder->pool, *set);
+        if (!probing.opens_nothing)
+            ctr_set_group_metrics(builder->catalog->machine, builder->pool, *set);
         ctr_note_modes(builder, *set);
     }
     return true;

@@ -1,7 +1,7 @@
 /* Sets that can count here: those asked for, or else the most useful that the machine allows. */
 #pragma once
 
-#include "count/admit.h"
+#include "count/probe.h"
 #include "event/build.h"
 
 /* A spec, or the name of a preset. */
@@ -16,13 +16,13 @@ struct ctr_sets_request {
     ctr_choices choices;
     ctr_names metrics; /* NAME=FORMULA */
     bool with_tsc;
-    struct ctr_admission admission;
+    struct ctr_probe_options probing;
 };
 
 bool ctr_sets_build(const struct ctr_builder *builder, struct ctr_sets_request request,
                     ctr_sets *sets);
 /* ctr_set_admit, but a captured machine has no counter to open. */
-bool ctr_build_admit(const struct ctr_builder *builder, struct ctr_set *set,
-                     struct ctr_admission admission);
+bool ctr_build_probe(const struct ctr_builder *builder, struct ctr_set *set,
+                     struct ctr_probe_options probing);
 /* Notes where counts cover less than both modes, or come from another source. */
 void ctr_note_modes(const struct ctr_builder *builder, const struct ctr_set *set);

@@ -70,14 +70,14 @@ void ctr_build_add(const struct ctr_builder *builder, struct ctr_set *set,
     }
 }
 
-static bool add_wish(const struct ctr_builder *builder, struct ctr_set *set,
-                     const struct ctr_wish *wish, bool is_hidden)
+static bool add_event_spec(const struct ctr_builder *builder, struct ctr_set *set,
+                           const struct ctr_event_spec *event_spec, bool is_hidden)
 {
     struct ctr_event event;
 
     if (set->events.count >= CTR_EVENT_LIMIT)
         return ctr_misuse(builder->error, "a set holds at most %d events", CTR_EVENT_LIMIT);
-    if (!ctr_resolve(builder->catalog, builder->pool, NULL, wish, &event, builder->error))
+    if (!ctr_resolve(builder->catalog, builder->pool, NULL, event_spec, &event, builder->error))
         return false;
     event.is_hidden = is_hidden;
     ctr_build_add(builder, set, &event);
@@ -87,11 +87,12 @@ static bool add_wish(const struct ctr_builder *builder, struct ctr_set *set,
 static bool add_optional(const struct ctr_builder *builder, struct ctr_set *set, const char *name,
                          bool is_hidden)
 {
-    struct ctr_wish wish = ctr_wish_for(builder->pool, ctr_pool_copy(builder->pool, name));
+    struct ctr_event_spec event_spec =
+        ctr_event_spec_for(builder->pool, ctr_pool_copy(builder->pool, name));
 
-    wish.is_optional = true;
-    wish.column = -1;
-    return add_wish(builder, set, &wish, is_hidden);
+    event_spec.is_optional = true;
+    event_spec.column = -1;
+    return add_event_spec(builder, set, &event_spec, is_hidden);
 }
 
 bool ctr_build_optional(const struct ctr_builder *builder, struct ctr_set *set, const char *name)
@@ -101,44 +102,44 @@ bool ctr_build_optional(const struct ctr_builder *builder, struct ctr_set *set, 
 
 /* Each tracepoint that a pattern matches is a column under its own name, so that no picN moves. */
 static bool add_matches(const struct ctr_builder *builder, struct ctr_set *set,
-                        const struct ctr_wish *wish)
+                        const struct ctr_event_spec *event_spec)
 {
-    bool is_pattern = strchr(wish->name, ':') && strpbrk(wish->name, CTR_WILDCARDS);
+    bool is_pattern = strchr(event_spec->name, ':') && strpbrk(event_spec->name, CTR_WILDCARDS);
     ctr_names names = is_pattern ? ctr_tracepoint_names(builder->catalog->machine) : (ctr_names){0};
-    const char *modifiers = ctr_after(wish->key, wish->name);
+    const char *modifiers = ctr_after(event_spec->key, event_spec->name);
     size_t before = set->events.count;
 
     CTR_EACH (name, names) {
-        struct ctr_wish match = *wish;
+        struct ctr_event_spec match = *event_spec;
 
-        if (fnmatch(wish->name, *name, FNM_CASEFOLD) != 0)
+        if (fnmatch(event_spec->name, *name, FNM_CASEFOLD) != 0)
             continue;
         match.name = *name;
         match.key = ctr_pool_printf(builder->pool, "%s%s", *name, modifiers ? modifiers : "");
         match.column = -1;
-        if (!add_wish(builder, set, &match, false)) {
-            ctr_error_append(builder->error, "; narrow '%.100s'", wish->key);
+        if (!add_event_spec(builder, set, &match, false)) {
+            ctr_error_append(builder->error, "; narrow '%.100s'", event_spec->key);
             return false;
         }
     }
-    return set->events.count > before || add_wish(builder, set, wish, false);
+    return set->events.count > before || add_event_spec(builder, set, event_spec, false);
 }
 
 struct ctr_set *ctr_build_spec(const struct ctr_builder *builder, const char *spec)
 {
     struct ctr_set *set = ctr_build_empty(builder, spec);
     bool has_attributes = false, takes_attributes = false;
-    ctr_wishes wishes;
+    ctr_event_specs event_specs;
 
     set->is_named = false;
-    if (!ctr_spec_parse(builder->pool, spec, &wishes, builder->error)) {
+    if (!ctr_spec_parse(builder->pool, spec, &event_specs, builder->error)) {
         ctr_error_prepend(builder->error, "bad spec '%.100s': ", spec);
         return NULL;
     }
-    CTR_EACH (wish, wishes) {
-        if (!add_matches(builder, set, wish))
+    CTR_EACH (event_spec, event_specs) {
+        if (!add_matches(builder, set, event_spec))
             return NULL;
-        has_attributes |= wish->attributes.count > 0;
+        has_attributes |= event_spec->attributes.count > 0;
     }
     CTR_EACH (event, set->events)
         CTR_EACH (encoding, event->encodings)
@@ -169,13 +170,13 @@ static bool check_metric_name(const char *name, struct ctr_error *error)
 static bool add_shown_events(const struct ctr_builder *builder, struct ctr_set *set,
                              const char *list)
 {
-    ctr_wishes wishes;
+    ctr_event_specs event_specs;
 
-    if (!ctr_spec_parse(builder->pool, list, &wishes, builder->error))
+    if (!ctr_spec_parse(builder->pool, list, &event_specs, builder->error))
         return false;
-    CTR_EACH (wish, wishes) {
-        wish->is_optional = true;
-        if (!add_wish(builder, set, wish, false))
+    CTR_EACH (event_spec, event_specs) {
+        event_spec->is_optional = true;
+        if (!add_event_spec(builder, set, event_spec, false))
             return false;
     }
     return true;
@@ -245,7 +246,7 @@ struct ctr_set *ctr_build_preset(const struct ctr_builder *builder, const char *
 static bool add_formula_input(const struct ctr_builder *builder, struct ctr_set *set,
                               const char *name)
 {
-    struct ctr_wish wish = ctr_wish_for(builder->pool, name);
+    struct ctr_event_spec event_spec = ctr_event_spec_for(builder->pool, name);
     struct ctr_event model = {.mode = CTR_BOTH_MODES};
     size_t index = set->events.count;
 
@@ -255,8 +256,8 @@ static bool add_formula_input(const struct ctr_builder *builder, struct ctr_set 
             break;
         }
     }
-    wish.column = -1;
-    if (!add_wish(builder, set, &wish, true)) {
+    event_spec.column = -1;
+    if (!add_event_spec(builder, set, &event_spec, true)) {
         if (builder->error->is_usage && strchr(name, '-'))
             ctr_error_append(builder->error, "; to subtract, put blanks round the minus");
         return false;

@@ -158,15 +158,16 @@ static bool encode_term(struct ctr_encoder *encoder, char *term)
                               term, WEIGHT_LIMIT);
         term = star + 1;
     }
-    struct ctr_wish wish = ctr_wish_for(encoder->pool, ctr_trim(term));
-    if (wish.precision)
+    struct ctr_event_spec event_spec = ctr_event_spec_for(encoder->pool, ctr_trim(term));
+    if (event_spec.precision)
         return ctr_misuse(encoder->error, "its definition may not ask for precision with p");
     event->mode = 0;
-    if (!(strchr(wish.name, '=') && !strchr(wish.name, ':') ? ctr_encode_terms(encoder, wish.name)
-                                                            : ctr_encode_name(encoder, wish.name)))
+    if (!(strchr(event_spec.name, '=') && !strchr(event_spec.name, ':')
+              ? ctr_encode_terms(encoder, event_spec.name)
+              : ctr_encode_name(encoder, event_spec.name)))
         return false;
-    if (wish.suffix_mode)
-        event->mode = wish.suffix_mode;
+    if (event_spec.suffix_mode)
+        event->mode = event_spec.suffix_mode;
     for (size_t i = first; i < event->encodings.count; i++)
         event->encodings.items[i].weight *= weight;
     return true;

@@ -140,7 +140,8 @@ static bool encode_elsewhere(struct ctr_encoder *encoder, const char *name)
     return owner && ctr_encode_name(encoder, name);
 }
 
-static bool encode_wish(struct ctr_encoder *encoder, const struct ctr_pmu *uncore, const char *name)
+static bool encode_event_spec(struct ctr_encoder *encoder, const struct ctr_pmu *uncore,
+                              const char *name)
 {
     if (strchr(name, '/'))
         return encode_with_pmu(encoder, uncore, name);
@@ -151,10 +152,10 @@ static bool encode_wish(struct ctr_encoder *encoder, const struct ctr_pmu *uncor
            (encoder->error->code == CTR_UNKNOWN_NAME && encode_elsewhere(encoder, name));
 }
 
-static bool apply_attributes(struct ctr_machine *machine, const struct ctr_wish *wish,
+static bool apply_attributes(struct ctr_machine *machine, const struct ctr_event_spec *event_spec,
                              struct ctr_event *event, struct ctr_error *error)
 {
-    CTR_EACH (attribute, wish->attributes) {
+    CTR_EACH (attribute, event_spec->attributes) {
         CTR_EACH (encoding, event->encodings) {
             bool is_kernels = !encoding->pmu || encoding->pmu->role == CTR_PMU_KERNEL;
 
@@ -184,27 +185,29 @@ static void mark_topdown_metrics(struct ctr_machine *machine, struct ctr_event *
                                 ctr_pmu_alias(machine, encoding->pmu, "slots", &slots);
 }
 
-bool ctr_check_modeless(const struct ctr_wish *wish, struct ctr_error *error)
+bool ctr_check_modeless(const struct ctr_event_spec *event_spec, struct ctr_error *error)
 {
-    if (wish->suffix_mode ? wish->suffix_mode == CTR_BOTH_MODES : !wish->nouser)
+    if (event_spec->suffix_mode ? event_spec->suffix_mode == CTR_BOTH_MODES : !event_spec->nouser)
         return true;
     return ctr_misuse(error, "it cannot tell user mode from kernel mode; %s",
-                      wish->suffix_mode ? "leave out the :u or :k"
-                                        : "give nouser only to other events, as in nouser0");
+                      event_spec->suffix_mode ? "leave out the :u or :k"
+                                              : "give nouser only to other events, as in nouser0");
 }
 
-static bool choose_precision(const struct ctr_catalog *catalog, const struct ctr_wish *wish,
-                             struct ctr_event *event, struct ctr_error *error)
+static bool choose_precision(const struct ctr_catalog *catalog,
+                             const struct ctr_event_spec *event_spec, struct ctr_event *event,
+                             struct ctr_error *error)
 {
-    if (wish->precision && !catalog->is_for_samples)
+    if (event_spec->precision && !catalog->is_for_samples)
         return ctr_misuse(
             error, "p asks for precise samples, and a count has none; leave it out, or use cputop");
-    event->precision = wish->precision;
-    return wish->precision <= CTR_HIGHEST_PRECISION || wish->precision == CTR_BEST_PRECISION ||
+    event->precision = event_spec->precision;
+    return event_spec->precision <= CTR_HIGHEST_PRECISION ||
+           event_spec->precision == CTR_BEST_PRECISION ||
            ctr_misuse(error, "write the precision as :p, :pp, :ppp or :P");
 }
 
-static bool choose_mode(const struct ctr_catalog *catalog, const struct ctr_wish *wish,
+static bool choose_mode(const struct ctr_catalog *catalog, const struct ctr_event_spec *event_spec,
                         struct ctr_event *event, struct ctr_error *error)
 {
     bool is_hardware = ctr_event_is_hardware(event);
@@ -217,23 +220,23 @@ static bool choose_mode(const struct ctr_catalog *catalog, const struct ctr_wish
     event->is_mode_fixed = true;
     /* A clock's count knows no modes, but its samples do. */
     if (!ctr_event_has_modes(event) && !(catalog->is_for_samples && ctr_event_is_clock(event))) {
-        struct ctr_wish whole = *wish;
+        struct ctr_event_spec whole = *event_spec;
 
-        whole.suffix_mode = wish->suffix_mode ? wish->suffix_mode : event->mode;
+        whole.suffix_mode = event_spec->suffix_mode ? event_spec->suffix_mode : event->mode;
         event->mode = CTR_BOTH_MODES;
         return ctr_check_modeless(&whole, error);
     }
-    if (wish->suffix_mode || event->mode)
-        event->mode = wish->suffix_mode ? wish->suffix_mode : event->mode;
-    else if (wish->nouser && !wish->sys && is_hardware)
+    if (event_spec->suffix_mode || event->mode)
+        event->mode = event_spec->suffix_mode ? event_spec->suffix_mode : event->mode;
+    else if (event_spec->nouser && !event_spec->sys && is_hardware)
         return ctr_misuse(
             error, "nouser without sys counts nothing; write sys,nouser for kernel mode only");
-    else if (wish->nouser || wish->sys)
-        event->mode = wish->nouser ? CTR_KERNEL : CTR_BOTH_MODES;
+    else if (event_spec->nouser || event_spec->sys)
+        event->mode = event_spec->nouser ? CTR_KERNEL : CTR_BOTH_MODES;
     else
         event->is_mode_fixed = false;
     if (!event->is_mode_fixed)
-        event->mode = is_hardware && !wish->is_optional ? CTR_USER : CTR_BOTH_MODES;
+        event->mode = is_hardware && !event_spec->is_optional ? CTR_USER : CTR_BOTH_MODES;
     return true;
 }
 
@@ -254,28 +257,28 @@ static const char *advice_on_tool_event(const char *name)
 }
 
 static void explain(const struct ctr_encoder *encoder, const struct ctr_pmu *uncore,
-                    const struct ctr_wish *wish)
+                    const struct ctr_event_spec *event_spec)
 {
     struct ctr_error *error = encoder->error;
-    const char *advice = advice_on_tool_event(wish->name);
+    const char *advice = advice_on_tool_event(event_spec->name);
 
     if (advice) {
         ctr_error_set(error, error->code, true, "'%s' is a figure of perf's own, and no event; %s",
-                      wish->name, advice);
+                      event_spec->name, advice);
         return;
     }
     if (error->code != CTR_UNKNOWN_NAME) {
-        ctr_error_prepend(error, "cannot count '%.200s': ", wish->key);
+        ctr_error_prepend(error, "cannot count '%.200s': ", event_spec->key);
         if (error->code == CTR_NO_SUCH_COUNTER && encoder->nearest_preset)
             ctr_error_append(error, "; the nearest is --preset %s", encoder->nearest_preset);
         else if (error->code == CTR_NO_SUCH_COUNTER)
             ctr_error_append(error, "; see --list");
         return;
     }
-    ctr_catalog_suggest(encoder->catalog, uncore, wish->name, error);
-    if (!uncore && looks_like_tracepoint(wish->name)) {
+    ctr_catalog_suggest(encoder->catalog, uncore, event_spec->name, error);
+    if (!uncore && looks_like_tracepoint(event_spec->name)) {
         ctr_error_append(error, "; %s; see --list",
-                         strpbrk(wish->name, CTR_WILDCARDS)
+                         strpbrk(event_spec->name, CTR_WILDCARDS)
                              ? "wildcards work only in -c, and must match a tracepoint"
                              : "this kernel has no such tracepoint");
         return;
@@ -301,36 +304,37 @@ static void explain(const struct ctr_encoder *encoder, const struct ctr_pmu *unc
 }
 
 bool ctr_resolve(struct ctr_catalog *catalog, struct ctr_pool *pool, const struct ctr_pmu *uncore,
-                 const struct ctr_wish *wish, struct ctr_event *event, struct ctr_error *error)
+                 const struct ctr_event_spec *event_spec, struct ctr_event *event,
+                 struct ctr_error *error)
 {
     struct ctr_encoder encoder = {.catalog = catalog,
                                   .pool = pool,
                                   .event = event,
-                                  .needs_fields = wish->attributes.count,
+                                  .needs_fields = event_spec->attributes.count,
                                   .error = error};
 
-    *event = (struct ctr_event){.key = wish->key};
-    bool resolved = encode_wish(&encoder, uncore, wish->name) &&
-                    apply_attributes(catalog->machine, wish, event, error) &&
-                    choose_mode(catalog, wish, event, error) &&
-                    choose_precision(catalog, wish, event, error);
-    event->column = wish->column;
-    event->is_optional = wish->is_optional;
+    *event = (struct ctr_event){.key = event_spec->key};
+    bool resolved = encode_event_spec(&encoder, uncore, event_spec->name) &&
+                    apply_attributes(catalog->machine, event_spec, event, error) &&
+                    choose_mode(catalog, event_spec, event, error) &&
+                    choose_precision(catalog, event_spec, event, error);
+    event->column = event_spec->column;
+    event->is_optional = event_spec->is_optional;
     if (resolved) {
         /* A formula finds its inputs by the text that it has for them. */
-        if (encoder.given_name && wish->column >= 0)
+        if (encoder.given_name && event_spec->column >= 0)
             event->key = encoder.given_name;
         mark_topdown_metrics(catalog->machine, event);
         return true;
     }
-    if (!wish->is_optional) {
-        explain(&encoder, uncore, wish);
+    if (!event_spec->is_optional) {
+        explain(&encoder, uncore, event_spec);
         return false;
     }
     if (error->code == CTR_NO_SUCH_COUNTER && !ctr_core_pmus(catalog->machine)->count)
         ctr_explain_no_pmu(catalog->machine, error);
     event->encodings.count = 0;
-    event->mode = wish->suffix_mode ? wish->suffix_mode : CTR_BOTH_MODES;
+    event->mode = event_spec->suffix_mode ? event_spec->suffix_mode : CTR_BOTH_MODES;
     event->missing = ctr_pool_copy(pool, error->message);
     return true;
 }

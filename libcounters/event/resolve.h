@@ -8,7 +8,8 @@
  * cannot be had is no error: the event then says why it is missing.
  */
 bool ctr_resolve(struct ctr_catalog *catalog, struct ctr_pool *pool, const struct ctr_pmu *uncore,
-                 const struct ctr_wish *wish, struct ctr_event *event, struct ctr_error *error);
+                 const struct ctr_event_spec *event_spec, struct ctr_event *event,
+                 struct ctr_error *error);
 
 /*
  * Replaces the event's encodings on one kind of core with a counter that only keeps time, so
@@ -18,4 +19,4 @@ void ctr_event_skip_kind(struct ctr_machine *machine, struct ctr_pool *pool,
                          struct ctr_event *event, const struct ctr_pmu *core);
 
 /* For an event that counts all modes together: refuses a wish for only one. */
-bool ctr_check_modeless(const struct ctr_wish *wish, struct ctr_error *error);
+bool ctr_check_modeless(const struct ctr_event_spec *event_spec, struct ctr_error *error);

@@ -41,15 +41,15 @@ struct ctr_event {
     CTR_LIST(struct ctr_encoding) encodings;
     enum ctr_mode mode;
     enum ctr_source source;
-    int column;          /* the N of picN */
-    bool is_mode_fixed;  /* by the user, or by a PMU that has no modes */
-    bool is_optional;    /* no one named it, so it may be missing */
-    bool is_hidden;      /* only formulas need it */
-    bool lacks_a_kind;   /* some kind of core has no such event */
-    bool skips_a_kind;   /* on some kind of core it is 0 by definition */
-    const char *missing; /* why it cannot be counted at all, or NULL */
-    unsigned bundle;     /* events with the same number, if not 0, belong in one group */
-    double scale;        /* units for each count, or 0 */
+    int column;            /* the N of picN */
+    bool is_mode_fixed;    /* by the user, or by a PMU that has no modes */
+    bool is_optional;      /* no one named it, so it may be missing */
+    bool is_hidden;        /* only formulas need it */
+    bool lacks_a_kind;     /* some kind of core has no such event */
+    bool skips_a_kind;     /* on some kind of core it is 0 by definition */
+    const char *missing;   /* why it cannot be counted at all, or NULL */
+    unsigned metric_group; /* events with the same number, if not 0, belong in one group */
+    double scale;          /* units for each count, or 0 */
     const char *unit;
     unsigned precision; /* of its samples, or 0 */
     uint64_t period;    /* of its samples, or 0 */

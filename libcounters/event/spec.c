@@ -24,36 +24,37 @@ struct setting {
 typedef CTR_LIST(struct setting) settings;
 
 /* perf's u, k, p and P, or libpfm4's u=1. */
-static bool take_modifiers(const char *text, size_t length, struct ctr_wish *wish)
+static bool take_modifiers(const char *text, size_t length, struct ctr_event_spec *event_spec)
 {
     if (length == 3 && strncmp(text + 1, "=1", 2) == 0)
         length = 1;
     if (!length || strspn(text, "ukpP") < length)
         return false;
     for (const char *letter = text; letter < text + length; letter++) {
-        wish->suffix_mode |= *letter == 'u' ? CTR_USER : *letter == 'k' ? CTR_KERNEL : 0;
-        wish->precision += *letter == 'p';
-        wish->precision |= *letter == 'P' ? CTR_BEST_PRECISION : 0;
+        event_spec->suffix_mode |= *letter == 'u' ? CTR_USER : *letter == 'k' ? CTR_KERNEL : 0;
+        event_spec->precision += *letter == 'p';
+        event_spec->precision |= *letter == 'P' ? CTR_BEST_PRECISION : 0;
     }
     return true;
 }
 
-struct ctr_wish ctr_wish_for(struct ctr_pool *pool, const char *key)
+struct ctr_event_spec ctr_event_spec_for(struct ctr_pool *pool, const char *key)
 {
     char *name = ctr_pool_copy(pool, key), *slash = strrchr(name, '/');
-    struct ctr_wish wish = {.key = key, .name = name};
+    struct ctr_event_spec event_spec = {.key = key, .name = name};
 
-    if (slash && slash != strchr(name, '/') && take_modifiers(slash + 1, strlen(slash + 1), &wish))
+    if (slash && slash != strchr(name, '/') &&
+        take_modifiers(slash + 1, strlen(slash + 1), &event_spec))
         slash[1] = '\0';
     for (char *colon = slash ? slash : name; (colon = strchr(colon, ':'));) {
         char *end = strchrnul(colon + 1, ':');
 
-        if (take_modifiers(colon + 1, (size_t)(end - colon - 1), &wish))
+        if (take_modifiers(colon + 1, (size_t)(end - colon - 1), &event_spec))
             memmove(colon, end, strlen(end) + 1);
         else
             colon++;
     }
-    return wish;
+    return event_spec;
 }
 
 /* Splits WORD[N][=VALUE]. False if the token has another form. */
@@ -85,32 +86,32 @@ static bool is_bare_attribute(const char *field)
     return false;
 }
 
-static bool add_wish(struct ctr_pool *pool, ctr_wishes *wishes, const char *key, int column,
-                     struct ctr_error *error)
+static bool add_event_spec(struct ctr_pool *pool, ctr_event_specs *event_specs, const char *key,
+                           int column, struct ctr_error *error)
 {
-    size_t place = wishes->count;
+    size_t place = event_specs->count;
 
     if (column == EVERY_COLUMN)
-        column = place ? wishes->items[place - 1].column + 1 : 0;
+        column = place ? event_specs->items[place - 1].column + 1 : 0;
     if (column >= CTR_EVENT_LIMIT)
         return ctr_misuse(error,
                           "a set holds at most %d events, pic0 to pic%d; use several -c options",
                           CTR_EVENT_LIMIT, CTR_EVENT_LIMIT - 1);
     if (!*key)
         return ctr_misuse(error, "pic%d has no event; write it as pic%d=cycles", column, column);
-    CTR_EACH (wish, *wishes)
-        if (wish->column == column)
+    CTR_EACH (event_spec, *event_specs)
+        if (event_spec->column == column)
             return ctr_misuse(error, "pic%d is given twice; give '%s' another number", column, key);
 
-    CTR_RESERVE(pool, wishes->items, ++wishes->count);
-    for (; place && wishes->items[place - 1].column > column; place--)
-        wishes->items[place] = wishes->items[place - 1];
-    wishes->items[place] = ctr_wish_for(pool, key);
-    wishes->items[place].column = column;
+    CTR_RESERVE(pool, event_specs->items, ++event_specs->count);
+    for (; place && event_specs->items[place - 1].column > column; place--)
+        event_specs->items[place] = event_specs->items[place - 1];
+    event_specs->items[place] = ctr_event_spec_for(pool, key);
+    event_specs->items[place].column = column;
     return true;
 }
 
-static bool parse_token(struct ctr_pool *pool, const char *token, ctr_wishes *wishes,
+static bool parse_token(struct ctr_pool *pool, const char *token, ctr_event_specs *event_specs,
                         settings *found, struct ctr_error *error)
 {
     struct setting setting;
@@ -124,12 +125,13 @@ static bool parse_token(struct ctr_pool *pool, const char *token, ctr_wishes *wi
                                  "-c, and each event its own :u or :k");
     if (!split_setting(pool, token, &setting, &value) ||
         (!value && !is_bare_attribute(setting.field)))
-        return add_wish(pool, wishes, token, EVERY_COLUMN, error);
+        return add_event_spec(pool, event_specs, token, EVERY_COLUMN, error);
     if (strcmp(setting.field, "pic") == 0 && value) {
         if (setting.column == EVERY_COLUMN)
             return ctr_misuse(error, "bad token '%s': pic needs a number, such as pic0=%s", token,
                               value);
-        return add_wish(pool, wishes, value + strspn(value, " \t"), setting.column, error);
+        return add_event_spec(pool, event_specs, value + strspn(value, " \t"), setting.column,
+                              error);
     }
     if (value && !ctr_parse_count(value, 0, &setting.value))
         return ctr_misuse(
@@ -142,21 +144,21 @@ static bool parse_token(struct ctr_pool *pool, const char *token, ctr_wishes *wi
     return true;
 }
 
-static bool apply_setting(struct ctr_pool *pool, const struct setting *setting, ctr_wishes *wishes,
-                          struct ctr_error *error)
+static bool apply_setting(struct ctr_pool *pool, const struct setting *setting,
+                          ctr_event_specs *event_specs, struct ctr_error *error)
 {
     bool is_shared = setting->column == EVERY_COLUMN, applied = false;
 
-    CTR_EACH (wish, *wishes) {
-        if (!is_shared && wish->column != setting->column)
+    CTR_EACH (event_spec, *event_specs) {
+        if (!is_shared && event_spec->column != setting->column)
             continue;
         applied = true;
         if (strcmp(setting->field, "sys") == 0)
-            wish->sys = setting->value;
+            event_spec->sys = setting->value;
         else if (strcmp(setting->field, "nouser") == 0)
-            wish->nouser = setting->value;
+            event_spec->nouser = setting->value;
         else
-            CTR_APPEND(pool, wish->attributes) = (struct ctr_attribute){
+            CTR_APPEND(pool, event_spec->attributes) = (struct ctr_attribute){
                 strcmp(setting->field, "anythr") == 0 ? "any" : setting->field, setting->value,
                 is_shared};
     }
@@ -164,12 +166,12 @@ static bool apply_setting(struct ctr_pool *pool, const struct setting *setting, 
                                  setting->token, setting->column);
 }
 
-bool ctr_spec_parse(struct ctr_pool *pool, const char *spec, ctr_wishes *wishes,
+bool ctr_spec_parse(struct ctr_pool *pool, const char *spec, ctr_event_specs *event_specs,
                     struct ctr_error *error)
 {
     settings found = {0};
 
-    *wishes = (ctr_wishes){0};
+    *event_specs = (ctr_event_specs){0};
     if (strlen(spec) > SPEC_LIMIT)
         return ctr_misuse(error, "a spec may be at most %d characters long", SPEC_LIMIT);
 
@@ -181,16 +183,16 @@ bool ctr_spec_parse(struct ctr_pool *pool, const char *spec, ctr_wishes *wishes,
         rest++;
     }
     while (rest)
-        if (!parse_token(pool, ctr_next_item(&rest), wishes, &found, error))
+        if (!parse_token(pool, ctr_next_item(&rest), event_specs, &found, error))
             return false;
-    if (!wishes->count)
+    if (!event_specs->count)
         return ctr_misuse(error, "it names no event; add one, such as cycles or page-faults");
 
     /* A counter's own attributes go last, so that they win over the set's. */
     for (int shared = 1; shared >= 0; shared--)
         CTR_EACH (setting, found)
             if ((setting->column == EVERY_COLUMN) == shared &&
-                !apply_setting(pool, setting, wishes, error))
+                !apply_setting(pool, setting, event_specs, error))
                 return false;
     return true;
 }

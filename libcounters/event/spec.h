@@ -14,7 +14,7 @@ struct ctr_attribute {
 };
 
 /* One event as typed, with all that applies to it. */
-struct ctr_wish {
+struct ctr_event_spec {
     const char *key;
     const char *name; /* the key less its :u, :k and :p */
     int column;
@@ -25,10 +25,10 @@ struct ctr_wish {
     CTR_LIST(struct ctr_attribute) attributes;
 };
 
-typedef CTR_LIST(struct ctr_wish) ctr_wishes;
+typedef CTR_LIST(struct ctr_event_spec) ctr_event_specs;
 
 /* The wishes come back in column order. */
-bool ctr_spec_parse(struct ctr_pool *pool, const char *spec, ctr_wishes *wishes,
+bool ctr_spec_parse(struct ctr_pool *pool, const char *spec, ctr_event_specs *event_specs,
                     struct ctr_error *error);
 /* For one event that comes from a preset, a formula or a table. */
-struct ctr_wish ctr_wish_for(struct ctr_pool *pool, const char *key);
+struct ctr_event_spec ctr_event_spec_for(struct ctr_pool *pool, const char *key);

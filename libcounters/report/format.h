@@ -15,9 +15,9 @@ struct ctr_sink {
 
 struct ctr_format {
     const char *name;
-    bool shows_facts; /* it needs the run's facts, topology and names of threads */
-    bool shows_names; /* it needs only the names */
-    bool needs_sums;  /* its counts must run without a break, so sets cannot take turns */
+    bool shows_metadata; /* it needs the run's facts, topology and names of threads */
+    bool shows_names;    /* it needs only the names */
+    bool needs_sums;     /* its counts must run without a break, so sets cannot take turns */
     bool needs_terminal;
     bool keeps_quiet; /* programs parse it, so notes must stay out of its stream */
     enum ctr_output_style style;

@@ -156,9 +156,9 @@ static void write_row_description(json_t *header, const struct ctr_run *run)
     json_t *sets = json_array(), *places = json_array();
 
     for (size_t i = 0; i < run->sets.count; i++)
-        json_array_append_new(
-            sets,
-            write_set(run->sets.items[i], json_array_get(json_object_get(run->facts, "sets"), i)));
+        json_array_append_new(sets,
+                              write_set(run->sets.items[i],
+                                        json_array_get(json_object_get(run->metadata, "sets"), i)));
     CTR_EACH (place, run->topology.places)
         json_array_append_new(places, json_pack("{si si si si so}", "cpu", place->cpu, "core",
                                                 place->core, "socket", place->socket, "node",
@@ -186,8 +186,8 @@ json_t *ctr_header_write(const struct ctr_run *run)
     json_t *header =
         json_pack("{ss si ss ss si}", "type", "run", "schema", CTR_SCHEMA, "tool", run->tool,
                   "started", started, "started_ns", (int)(run->started % CTR_SECOND));
-    if (run->facts)
-        json_object_update_missing(header, run->facts);
+    if (run->metadata)
+        json_object_update_missing(header, run->metadata);
     if (run->read_by)
         json_object_set_new(header, "read_by", json_string(run->read_by));
     if (run->read_by || run->layout)
@@ -307,7 +307,7 @@ bool ctr_header_read(struct ctr_pool *pool, json_t *header, struct ctr_run *run,
     }
     if (!read_start(header, &run->started))
         return damaged("started", error);
-    run->facts = json_incref(header);
+    run->metadata = json_incref(header);
     run->tool = ctr_json_text(header, "tool", "");
     run->rotates = json_is_true(json_object_get(header, "rotates"));
     read_display(json_object_get(header, "display"), &run->display);

@@ -193,12 +193,12 @@ static void find_columns(struct html *html)
 }
 
 /* Adds the subject's row for each column, or NULL where it has none. */
-static void find_rows(struct html *html, const struct ctr_ledger *ledger, struct ctr_row wanted,
+static void find_rows(struct html *html, const struct ctr_row_sums *row_sums, struct ctr_row wanted,
                       ctr_rows *rows)
 {
     CTR_EACH (column, html->columns) {
         wanted.subject.id[CTR_RUN] = column->step;
-        CTR_APPEND(html->pool, *rows) = ctr_ledger_find(ledger, &wanted);
+        CTR_APPEND(html->pool, *rows) = ctr_row_sums_find(row_sums, &wanted);
     }
 }
 
@@ -267,7 +267,7 @@ static void add_figure(struct html *html, const struct ctr_figure_of *figure, ct
 
 static void add_set(struct html *html, int set)
 {
-    ctr_rows subjects = rows_of_set(html, ctr_ledger_rows(&html->timeline.subjects), set),
+    ctr_rows subjects = rows_of_set(html, ctr_row_sums_rows(&html->timeline.subjects), set),
              steps = {0}, cells = {0};
     ctr_figures figures = ctr_figures_of(html->pool, html->run, set, subjects);
     json_t *times = json_array(), *names = json_array();
@@ -390,7 +390,7 @@ static void end(struct ctr_sink *sink, int status)
             json_array_append(json_object_get(header, "notes"), json_object_get(record, "text"));
     ctr_text_records(html->records, &summary);
     ctr_buffer_add(data, "{");
-    add_member(data, "facts", ctr_page_facts(header));
+    add_member(data, "facts", ctr_page_metadata(header));
     add_member(data, "status", status < 0 ? json_null() : json_integer(status));
     add_member(data, "ticksPerStep", json_integer((json_int_t)1 << html->timeline.halvings));
     add_member(data, "top", json_integer(sink->run->display.top));
@@ -412,7 +412,7 @@ static void end(struct ctr_sink *sink, int status)
 }
 
 const struct ctr_format ctr_html_format = {.name = "html",
-                                           .shows_facts = true,
+                                           .shows_metadata = true,
                                            .keeps_quiet = true,
                                            .begin = begin,
                                            .rows = add_rows,

@@ -197,7 +197,7 @@ static void end(struct ctr_sink *sink, int status)
 
 const struct ctr_format ctr_json_format = {
     .name = "json",
-    .shows_facts = true,
+    .shows_metadata = true,
     .keeps_quiet = true,
     .begin = begin,
     .rows = add_rows,

@@ -42,30 +42,31 @@ static json_t *load_averages(struct ctr_machine *machine)
     return averages;
 }
 
-static json_t *facts_of_machine(struct ctr_machine *machine)
+static json_t *metadata_of_machine(struct ctr_machine *machine)
 {
     const struct ctr_identity *identity = ctr_identity(machine);
     const ctr_cpus online = ctr_online_cpus(machine);
     const ctr_pmus *cores = ctr_core_pmus(machine);
-    json_t *facts = json_object(), *pmus = json_array();
+    json_t *metadata = json_object(), *pmus = json_array();
     uint64_t kibibytes;
 
-    ctr_metadata_set(facts, "host", ctr_machine_read(machine, "/proc/sys/kernel/hostname"));
-    ctr_metadata_set(facts, "cpu", identity->brand);
-    ctr_metadata_set(facts, "cpu_id", identity->key_with_stepping);
-    set_cpus(facts, "cpus_online", &online);
-    ctr_metadata_set(facts, "nodes", ctr_machine_read(machine, "/sys/devices/system/node/online"));
+    ctr_metadata_set(metadata, "host", ctr_machine_read(machine, "/proc/sys/kernel/hostname"));
+    ctr_metadata_set(metadata, "cpu", identity->brand);
+    ctr_metadata_set(metadata, "cpu_id", identity->key_with_stepping);
+    set_cpus(metadata, "cpus_online", &online);
+    ctr_metadata_set(metadata, "nodes",
+                     ctr_machine_read(machine, "/sys/devices/system/node/online"));
     if (ctr_field_count(ctr_machine_read(machine, "/proc/meminfo"), "MemTotal", &kibibytes))
-        json_object_set_new(facts, "memory_bytes", json_integer((json_int_t)kibibytes * 1024));
-    json_object_set_new(facts, "load", load_averages(machine));
-    ctr_metadata_set(facts, "kernel", ctr_machine_read(machine, "/proc/sys/kernel/osrelease"));
-    ctr_metadata_set(facts, "distribution", distribution(machine));
-    json_object_set_new(facts, "hypervisor", ctr_json_string(identity->hypervisor));
+        json_object_set_new(metadata, "memory_bytes", json_integer((json_int_t)kibibytes * 1024));
+    json_object_set_new(metadata, "load", load_averages(machine));
+    ctr_metadata_set(metadata, "kernel", ctr_machine_read(machine, "/proc/sys/kernel/osrelease"));
+    ctr_metadata_set(metadata, "distribution", distribution(machine));
+    json_object_set_new(metadata, "hypervisor", ctr_json_string(identity->hypervisor));
     CTR_EACH (core, *cores)
         json_array_append_new(pmus, ctr_json_string((*core)->name));
-    json_object_set_new(facts, "core_pmus", pmus);
-    ctr_metadata_set(facts, "sysroot", machine->root);
-    return facts;
+    json_object_set_new(metadata, "core_pmus", pmus);
+    ctr_metadata_set(metadata, "sysroot", machine->root);
+    return metadata;
 }
 
 json_t *ctr_metadata_new(struct ctr_machine *machine, const char *const *words, size_t count)
@@ -73,5 +74,5 @@ json_t *ctr_metadata_new(struct ctr_machine *machine, const char *const *words, 
     json_t *command_line = ctr_json_strings(words, count);
 
     return json_pack("{ss so so}", "version", CTR_RELEASE, "argv", command_line, "machine",
-                     facts_of_machine(machine));
+                     metadata_of_machine(machine));
 }

@@ -1,20 +1,20 @@
 #include "report/page.h"
 
 #include "base/embedded.h"
-#include "report/facts.h"
 #include "report/json_text.h"
+#include "report/metadata_text.h"
 
-static void add_fact(void *facts, const char *title, const char *text)
+static void add_fact(void *metadata, const char *title, const char *text)
 {
-    json_array_append_new(facts, json_pack("[so]", title, ctr_json_string(text)));
+    json_array_append_new(metadata, json_pack("[so]", title, ctr_json_string(text)));
 }
 
-json_t *ctr_page_facts(const json_t *header)
+json_t *ctr_page_metadata(const json_t *header)
 {
-    json_t *facts = json_array();
+    json_t *metadata = json_array();
 
-    ctr_facts_visit(header, add_fact, facts);
-    return facts;
+    ctr_metadata_visit(header, add_fact, metadata);
+    return metadata;
 }
 
 void ctr_page_write(struct ctr_buffer *output, const char *title, const char *data,

@@ -6,7 +6,7 @@
 #include <jansson.h>
 
 /* The header's facts, as pairs of title and text. */
-json_t *ctr_page_facts(const json_t *header);
+json_t *ctr_page_metadata(const json_t *header);
 /* data is JSON. The script runs after page/common.js, which has its helpers and draws the facts. */
 void ctr_page_write(struct ctr_buffer *output, const char *title, const char *data,
                     const char *script);

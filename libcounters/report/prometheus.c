@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
-#include "view/ledger.h"
+#include "view/row_sums.h"
 
 #include <math.h>
 
@@ -44,7 +44,7 @@ static const struct {
 
 struct exposition {
     const struct ctr_run *run;
-    struct ctr_ledger sums, last;
+    struct ctr_row_sums sums, last;
     struct ctr_buffer samples[FAMILIES], labels;
     const char *program;
     int64_t time;
@@ -208,14 +208,14 @@ static void write_snapshot(struct ctr_sink *sink)
     struct exposition *exposition = sink->state;
     struct ctr_buffer *text = &sink->output.text;
     const char *tool = sink->run->tool;
-    ctr_rows rows = ctr_ledger_rows(&exposition->last);
+    ctr_rows rows = ctr_row_sums_rows(&exposition->last);
 
     if (!exposition->has_news)
         return;
     exposition->has_news = false;
     CTR_EACH (last, rows) {
         ctr_row_evaluate(*last, ctr_set_of(sink->run, *last), 1);
-        add_row(exposition, ctr_ledger_find(&exposition->sums, *last), *last);
+        add_row(exposition, ctr_row_sums_find(&exposition->sums, *last), *last);
     }
     for (size_t i = 0; i < FAMILIES; i++) {
         if (exposition->samples[i].length)
@@ -229,10 +229,10 @@ static void write_snapshot(struct ctr_sink *sink)
 /* A program's total also holds what came after its last tick. A counter never falls. */
 static void take_total(struct exposition *exposition, const struct ctr_row *total)
 {
-    struct ctr_row *sum = ctr_ledger_find(&exposition->sums, total);
+    struct ctr_row *sum = ctr_row_sums_find(&exposition->sums, total);
 
     if (!sum) {
-        ctr_ledger_add_later(&exposition->sums, exposition->run, total);
+        ctr_row_sums_add_later(&exposition->sums, exposition->run, total);
         return;
     }
     for (size_t i = 0; i < total->width && i < sum->width; i++)
@@ -250,7 +250,7 @@ static void add_rows(struct ctr_sink *sink, ctr_rows rows)
     if (type != CTR_TICK && (type != CTR_TOTAL || sink->run->layout->totals))
         return;
     if (type == CTR_TICK || exposition->time != rows.items[0]->time)
-        ctr_ledger_clear(&exposition->last);
+        ctr_row_sums_clear(&exposition->last);
     exposition->time = rows.items[0]->time;
     exposition->has_news = true;
     CTR_EACH (each, rows) {
@@ -258,10 +258,10 @@ static void add_rows(struct ctr_sink *sink, ctr_rows rows)
 
         row.subject = ctr_subject_keep(&row.subject, ~UNBOUNDED_COLUMNS);
         if (type == CTR_TICK)
-            ctr_ledger_add_later(&exposition->sums, sink->run, &row);
+            ctr_row_sums_add_later(&exposition->sums, sink->run, &row);
         else
             take_total(exposition, &row);
-        ctr_ledger_add_member(&exposition->last, sink->run, &row, &row.subject);
+        ctr_row_sums_add_member(&exposition->last, sink->run, &row, &row.subject);
     }
 }
 
@@ -304,8 +304,8 @@ static void end(struct ctr_sink *sink, int status)
     for (size_t i = 0; i < FAMILIES; i++)
         ctr_buffer_free(&exposition->samples[i]);
     ctr_buffer_free(&exposition->labels);
-    ctr_ledger_free(&exposition->sums);
-    ctr_ledger_free(&exposition->last);
+    ctr_row_sums_free(&exposition->sums);
+    ctr_row_sums_free(&exposition->last);
 }
 
 const struct ctr_format ctr_prometheus_format = {

@@ -159,8 +159,8 @@ void ctr_reader_close(struct ctr_reader *reader)
         return;
     if (reader->fd > STDIN_FILENO)
         close(reader->fd);
-    json_decref(reader->rows.run->facts);
-    reader->rows.run->facts = NULL;
+    json_decref(reader->rows.run->metadata);
+    reader->rows.run->metadata = NULL;
     ctr_row_reader_free(&reader->rows);
     ctr_buffer_free(&reader->text);
     ctr_pool_free(&reader->batch.pool);

@@ -27,9 +27,9 @@ struct ctr_run {
     ctr_sets sets;
     struct ctr_topology topology; /* where a format or the view needs it */
     struct ctr_display display;
-    ctr_names notes; /* what the user should know of the numbers */
-    int64_t started; /* nanoseconds since 1970 */
-    json_t *facts;   /* argv, machine and the like; NULL unless a format shows them */
+    ctr_names notes;  /* what the user should know of the numbers */
+    int64_t started;  /* nanoseconds since 1970 */
+    json_t *metadata; /* argv, machine and the like; NULL unless a format shows them */
 
     bool rotates; /* its sets take turns */
 };

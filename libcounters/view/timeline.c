@@ -7,25 +7,25 @@ enum {
     COUNTS_PER_ROW = 8
 };
 
-static void add_to_step(struct ctr_ledger *ledger, const struct ctr_run *run,
+static void add_to_step(struct ctr_row_sums *row_sums, const struct ctr_run *run,
                         const struct ctr_row *row, uint64_t step)
 {
     struct ctr_row placed = *row;
 
     placed.subject.id[CTR_RUN] = (int)step;
 
-    ctr_ledger_add_later(ledger, run, &placed);
+    ctr_row_sums_add_later(row_sums, run, &placed);
 }
 
-static void halve(struct ctr_ledger *ledger, const struct ctr_run *run)
+static void halve(struct ctr_row_sums *row_sums, const struct ctr_run *run)
 {
-    ctr_rows rows = ctr_ledger_rows(ledger);
-    struct ctr_ledger halved = {.spreads_gaps = true};
+    ctr_rows rows = ctr_row_sums_rows(row_sums);
+    struct ctr_row_sums halved = {.spreads_gaps = true};
 
     CTR_EACH (row, rows)
         add_to_step(&halved, run, *row, (uint64_t)(*row)->subject.id[CTR_RUN] / 2);
-    ctr_ledger_free(ledger);
-    *ledger = halved;
+    ctr_row_sums_free(row_sums);
+    *row_sums = halved;
 }
 
 static void extend(struct ctr_timeline *timeline, size_t step, struct ctr_extent part)
@@ -62,14 +62,14 @@ static void add_deltas(struct ctr_timeline *timeline, const struct ctr_run *run,
 {
     uint64_t step = timeline->ticks >> timeline->halvings;
 
-    ctr_ledger_clear(&timeline->scratch);
+    ctr_row_sums_clear(&timeline->scratch);
     CTR_EACH (row, rows) {
         add_to_step(&timeline->cells, run, *row, step);
-        ctr_ledger_add_member(&timeline->scratch, run, *row, &ctr_no_subject);
-        ctr_ledger_name(&timeline->subjects, ctr_ledger_add_later(&timeline->subjects, run, *row),
-                        (*row)->name);
+        ctr_row_sums_add_member(&timeline->scratch, run, *row, &ctr_no_subject);
+        ctr_row_sums_name(&timeline->subjects,
+                          ctr_row_sums_add_later(&timeline->subjects, run, *row), (*row)->name);
     }
-    ctr_rows sums = ctr_ledger_rows(&timeline->scratch);
+    ctr_rows sums = ctr_row_sums_rows(&timeline->scratch);
     CTR_EACH (sum, sums) {
         (*sum)->span = run->layout->come_and_go ? task_span : (*sum)->span;
         add_to_step(&timeline->overall, run, *sum, step);
@@ -83,7 +83,7 @@ static void add_deltas(struct ctr_timeline *timeline, const struct ctr_run *run,
 static void add_rest(struct ctr_timeline *timeline, const struct ctr_run *run,
                      const struct ctr_row *total)
 {
-    const struct ctr_row *seen = ctr_ledger_find(&timeline->subjects, total);
+    const struct ctr_row *seen = ctr_row_sums_find(&timeline->subjects, total);
     struct ctr_row *rest;
 
     timeline->rest.rows.count = 0;
@@ -108,14 +108,14 @@ static void close_last_step(struct ctr_timeline *timeline, const struct ctr_run 
                             const struct ctr_row *total)
 {
     struct ctr_row wanted = {.subject = ctr_no_subject, .set = total->set};
-    ctr_rows steps = ctr_ledger_rows(&timeline->overall);
+    ctr_rows steps = ctr_row_sums_rows(&timeline->overall);
     int64_t covered = 0;
 
     CTR_EACH (step, steps)
         covered += (*step)->set == total->set ? (*step)->span : 0;
     wanted.subject.id[CTR_RUN] = (int)(timeline->ticks >> timeline->halvings);
 
-    struct ctr_row *last = ctr_ledger_find(&timeline->overall, &wanted);
+    struct ctr_row *last = ctr_row_sums_find(&timeline->overall, &wanted);
     if (last && total->span > covered && !run->layout->totals)
         last->span += total->span - covered;
 }
@@ -145,10 +145,10 @@ void ctr_timeline_add(struct ctr_timeline *timeline, const struct ctr_run *run, 
 
 void ctr_timeline_free(struct ctr_timeline *timeline)
 {
-    ctr_ledger_free(&timeline->cells);
-    ctr_ledger_free(&timeline->overall);
-    ctr_ledger_free(&timeline->subjects);
-    ctr_ledger_free(&timeline->scratch);
+    ctr_row_sums_free(&timeline->cells);
+    ctr_row_sums_free(&timeline->overall);
+    ctr_row_sums_free(&timeline->subjects);
+    ctr_row_sums_free(&timeline->scratch);
     ctr_pool_free(&timeline->rest.pool);
     ctr_pool_free(&timeline->pool);
 }

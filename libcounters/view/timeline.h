@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "view/ledger.h"
+#include "view/row_sums.h"
 
 /* From the first to the last moment that any set was counted in a step. */
 struct ctr_extent {
@@ -13,9 +13,9 @@ struct ctr_extent {
 
 /* Ready when zeroed. */
 struct ctr_timeline {
-    struct ctr_ledger cells, overall;
-    struct ctr_ledger subjects; /* each one's sum over the run */
-    struct ctr_ledger scratch;
+    struct ctr_row_sums cells, overall;
+    struct ctr_row_sums subjects; /* each one's sum over the run */
+    struct ctr_row_sums scratch;
     struct ctr_batch rest;
     struct ctr_pool pool;
     CTR_LIST(struct ctr_extent) extents; /* by step */

@@ -35,9 +35,9 @@ bool ctr_view_prepare(struct ctr_view *view, const struct ctr_run *run, struct c
 
 void ctr_view_free(struct ctr_view *view)
 {
-    ctr_ledger_free(&view->groups);
-    ctr_ledger_free(&view->bins);
-    ctr_ledger_free(&view->sums);
+    ctr_row_sums_free(&view->groups);
+    ctr_row_sums_free(&view->bins);
+    ctr_row_sums_free(&view->sums);
     ctr_pool_free(&view->pool);
 }
 
@@ -92,7 +92,7 @@ static bool spans_sockets(const ctr_rows *rows, size_t index)
 
 static void add_up(struct ctr_view *view, const struct ctr_grouping *grouping, bool spans_whole)
 {
-    ctr_ledger_clear(&view->groups);
+    ctr_row_sums_clear(&view->groups);
     view->groups.spans_whole = spans_whole;
     for (size_t i = 0; i < view->shown.count; i++) {
         const struct ctr_row *row = view->shown.items[i];
@@ -101,13 +101,13 @@ static void add_up(struct ctr_view *view, const struct ctr_grouping *grouping, b
         if (grouping->merges_sockets && spans_sockets(&view->shown, i))
             group.id[CTR_SOCKET] = CTR_NONE;
 
-        struct ctr_row *sum = ctr_ledger_add_member(&view->groups, view->run, row, &group);
+        struct ctr_row *sum = ctr_row_sums_add_member(&view->groups, view->run, row, &group);
         /* A process has the name of its main thread, if that ran. */
         if (group.id[CTR_PID] != CTR_NONE &&
             (!sum->name || row->subject.id[CTR_TID] == group.id[CTR_PID]))
             sum->name = row->name;
     }
-    choose_rows(view, ctr_ledger_rows(&view->groups), true);
+    choose_rows(view, ctr_row_sums_rows(&view->groups), true);
 }
 
 static void evaluate(struct ctr_view *view, bool as_means)
@@ -132,17 +132,17 @@ static size_t run_of_set(const ctr_rows *rows, size_t first)
 
 static void merge_into_bins(struct ctr_view *view, size_t bins)
 {
-    ctr_ledger_clear(&view->bins);
+    ctr_row_sums_clear(&view->bins);
     for (size_t first = 0, count; first < view->shown.count; first += count) {
         count = run_of_set(&view->shown, first);
         for (size_t i = 0; i < count; i++) {
             struct ctr_subject bin = ctr_no_subject;
 
             bin.id[CTR_BIN] = (int)(bins < count ? i * bins / count : i);
-            ctr_ledger_add_member(&view->bins, view->run, view->shown.items[first + i], &bin);
+            ctr_row_sums_add_member(&view->bins, view->run, view->shown.items[first + i], &bin);
         }
     }
-    choose_rows(view, ctr_ledger_rows(&view->bins), true);
+    choose_rows(view, ctr_row_sums_rows(&view->bins), true);
 }
 
 static void keep_top(struct ctr_view *view, size_t top)
@@ -175,9 +175,9 @@ ctr_rows ctr_view_sum(struct ctr_view *view, ctr_rows ticks)
     CTR_RESERVE(&view->pool, view->summed.items, ticks.count);
     view->summed.count = 0;
     CTR_EACH (tick, ticks) {
-        struct ctr_row *sum = ctr_ledger_add_later(&view->sums, view->run, *tick);
+        struct ctr_row *sum = ctr_row_sums_add_later(&view->sums, view->run, *tick);
 
-        ctr_ledger_name(&view->sums, sum, (*tick)->name);
+        ctr_row_sums_name(&view->sums, sum, (*tick)->name);
         view->summed.items[view->summed.count++] = sum;
     }
     if (view->run->layout->come_and_go)
@@ -211,7 +211,7 @@ ctr_rows ctr_view_totals(struct ctr_view *view, bool is_whole)
     bool as_means = run->display.mean && !is_whole;
     int64_t end = 0;
 
-    choose_rows(view, ctr_ledger_rows(&view->sums), is_whole);
+    choose_rows(view, ctr_row_sums_rows(&view->sums), is_whole);
     add_up(view, layout->totals_follow_grouping && !is_whole ? view->grouping : layout->totals,
            !as_means);
     /* Even the longest-lived subject may not span the run. */

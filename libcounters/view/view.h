@@ -1,8 +1,8 @@
 /* Filters, groups, evaluates, sorts and limits rows, as the display asks. */
 #pragma once
 
-#include "view/ledger.h"
 #include "view/order.h"
+#include "view/row_sums.h"
 
 struct ctr_view {
     const struct ctr_run *run;
@@ -10,9 +10,9 @@ struct ctr_view {
     const struct ctr_grouping *grouping;
     ctr_cpus cpus;
     struct ctr_order order;
-    struct ctr_ledger groups, bins;
-    struct ctr_ledger sums; /* of each subject, since the start */
-    int64_t *counted;       /* for each set, the time that its ticks have covered */
+    struct ctr_row_sums groups, bins;
+    struct ctr_row_sums sums; /* of each subject, since the start */
+    int64_t *counted;         /* for each set, the time that its ticks have covered */
     ctr_rows shown, summed;
 };
 

@@ -1,5 +1,5 @@
 /* What the monitors read in /proc: CPUs' times, a thread's usage and ids, and a run's facts. */
-#include "cli/facts.h"
+#include "cli/metadata.h"
 #include "count/setid.h"
 #include "count/usage.h"
 #include "cpustat/cpu_times.h"
@@ -43,7 +43,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     fuzz_serve(patterns, CTR_LENGTH(patterns), bytes, size);
     read_task(session.machine, getpid());
     read_cpu_times(&session);
-    session.run.facts = ctr_facts_of_run(&session);
+    session.run.metadata = ctr_metadata_of_run(&session);
     fuzz_stop_serving();
     ctr_session_free(&session);
     return 0;

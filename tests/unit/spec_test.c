@@ -12,18 +12,18 @@ static void describe(const char *spec, struct ctr_buffer *text)
     static const char *const suffixes[] = {"", "+u", "+k", "+uk"};
     struct ctr_pool pool = {0};
     struct ctr_error error;
-    ctr_wishes wishes;
+    ctr_event_specs event_specs;
 
-    if (!ctr_spec_parse(&pool, spec, &wishes, &error)) {
+    if (!ctr_spec_parse(&pool, spec, &event_specs, &error)) {
         assert_true(error.is_usage);
         ctr_buffer_printf(text, "error: %s", error.message);
-        wishes.count = 0;
+        event_specs.count = 0;
     }
-    CTR_EACH (wish, wishes) {
-        ctr_buffer_printf(text, "%s%d:%s%s%s%s", text->length ? " " : "", wish->column, wish->name,
-                          suffixes[wish->suffix_mode], wish->sys ? "+sys" : "",
-                          wish->nouser ? "+nouser" : "");
-        CTR_EACH (attribute, wish->attributes)
+    CTR_EACH (event_spec, event_specs) {
+        ctr_buffer_printf(text, "%s%d:%s%s%s%s", text->length ? " " : "", event_spec->column,
+                          event_spec->name, suffixes[event_spec->suffix_mode],
+                          event_spec->sys ? "+sys" : "", event_spec->nouser ? "+nouser" : "");
+        CTR_EACH (attribute, event_spec->attributes)
             ctr_buffer_printf(text, "+%s=%" PRIu64, attribute->field, attribute->value);
     }
     ctr_pool_free(&pool);

@@ -64,11 +64,11 @@ static inline bool ctr_page_read(ctr_page page, uint64_t *value)
 }
 
 /* Asks for such reads, where a PMU wants that said in the encoding. False if forbidden. */
-bool ctr_set_allow_own_reads(struct ctr_machine *machine, struct ctr_set *set);
+bool ctr_set_allow_rdpmc(struct ctr_machine *machine, struct ctr_set *set);
 /* For each part, its page or NULL. The array has room for them. */
 void ctr_pages_map(const struct ctr_counters *counters, ctr_page *pages);
 void ctr_pages_unmap(const struct ctr_counters *counters, ctr_page *pages);
 /* ctr_counters_read, with a system call only for the groups that need one. The other groups keep
  * their old times. It is no cancellation point. */
-bool ctr_counters_read_own(struct ctr_counters *counters, const ctr_page *pages,
-                           struct ctr_witness *witness);
+bool ctr_counters_read_rdpmc(struct ctr_counters *counters, const ctr_page *pages,
+                             struct ctr_witness *witness);

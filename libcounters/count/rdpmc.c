@@ -1,4 +1,4 @@
-#include "count/own.h"
+#include "count/rdpmc.h"
 
 #include "base/cancel.h"
 #include "count/starvation.h"
@@ -12,7 +12,7 @@
  */
 #define UNTIMED_STRIDE (UINT64_C(1) << 34)
 
-bool ctr_set_allow_own_reads(struct ctr_machine *machine, struct ctr_set *set)
+bool ctr_set_allow_rdpmc(struct ctr_machine *machine, struct ctr_set *set)
 {
     struct ctr_error without_field;
 
@@ -103,8 +103,8 @@ static bool read_rest(struct ctr_counters *counters, struct ctr_open_group *firs
     return true;
 }
 
-bool ctr_counters_read_own(struct ctr_counters *counters, const ctr_page *pages,
-                           struct ctr_witness *witness)
+bool ctr_counters_read_rdpmc(struct ctr_counters *counters, const ctr_page *pages,
+                             struct ctr_witness *witness)
 {
     CTR_EACH (group, counters->groups) {
         if (read_pages(counters, &group->members, pages))

@@ -1,4 +1,4 @@
-#include "count/admit.h"
+#include "count/probe.h"
 
 #include "count/topdown.h"
 #include "event/resolve.h"
@@ -9,7 +9,7 @@
 struct gate {
     struct ctr_machine *machine;
     struct ctr_pool *pool;
-    struct ctr_admission admission;
+    struct ctr_probe_options probing;
     struct ctr_error *error;
 };
 
@@ -46,12 +46,12 @@ static bool check_task_access(const struct gate *gate, struct ctr_event *event)
         event->mode = CTR_USER;
         return !ctr_access_error(gate->machine, CTR_OWN_USER) || refuse(gate, CTR_OWN_USER);
     }
-    if (gate->admission.has_usage && is_in_usage(event)) {
+    if (gate->probing.has_usage && is_in_usage(event)) {
         event->source = CTR_FROM_RUSAGE;
         return true;
     }
     /* The kernel's other events are no reason to give up on the rest of the set. */
-    event->is_optional |= gate->admission.has_usage && ctr_event_software_id(event) >= 0 &&
+    event->is_optional |= gate->probing.has_usage && ctr_event_software_id(event) >= 0 &&
                           event->mode == CTR_BOTH_MODES;
     return refuse(gate, scope);
 }
@@ -92,8 +92,8 @@ static bool explain_probe(const struct gate *gate, const struct ctr_encoding *en
 {
     if (!is_unsupported(code))
         return ctr_explain_refusal(gate->machine,
-                                   gate->admission.is_cpu_wide ? CTR_CPU_WIDE : CTR_OWN_KERNEL,
-                                   code, gate->error);
+                                   gate->probing.is_cpu_wide ? CTR_CPU_WIDE : CTR_OWN_KERNEL, code,
+                                   gate->error);
     if (encoding->pmu == &ctr_absent_core)
         return ctr_explain_no_pmu(gate->machine, gate->error);
     return ctr_fail(gate->error, code, "%s%s does not support it; see --list",
@@ -136,17 +136,17 @@ static bool probe_encodings(const struct gate *gate, struct ctr_event *event)
     return true;
 }
 
-static bool admit_event(const struct gate *gate, struct ctr_event *event)
+static bool probe_event(const struct gate *gate, struct ctr_event *event)
 {
     const struct ctr_pmu *pmu = event->encodings.items[0].pmu;
-    bool is_cpu_wide = gate->admission.is_cpu_wide;
+    bool is_cpu_wide = gate->probing.is_cpu_wide;
 
     if (!is_cpu_wide && pmu && pmu->role == CTR_PMU_UNCORE)
         return ctr_misuse(gate->error,
                           "the PMU %s counts for the whole machine, not for a program; use busstat",
                           pmu->name);
 
-    if (gate->admission.opens_nothing)
+    if (gate->probing.opens_nothing)
         return true;
 
     bool is_allowed =
@@ -158,14 +158,14 @@ static bool admit_event(const struct gate *gate, struct ctr_event *event)
     return is_allowed && (event->source != CTR_FROM_PERF || probe_encodings(gate, event));
 }
 
-bool ctr_set_admit(struct ctr_machine *machine, struct ctr_pool *pool, struct ctr_set *set,
-                   struct ctr_admission admission, struct ctr_error *error)
+bool ctr_set_probe(struct ctr_machine *machine, struct ctr_pool *pool, struct ctr_set *set,
+                   struct ctr_probe_options probing, struct ctr_error *error)
 {
-    const struct gate gate = {machine, pool, admission, error};
+    const struct gate gate = {machine, pool, probing, error};
 
     CTR_EACH (event, set->events) {
         if (event->missing || event->source != CTR_FROM_PERF || !event->encodings.count ||
-            admit_event(&gate, event))
+            probe_event(&gate, event))
             continue;
         if (!event->is_optional || error->code == EMFILE) {
             ctr_error_prepend(error, "cannot count '%.200s': ", event->key);

@@ -16,7 +16,7 @@ struct ctr_turn {
     struct ctr_counters *counters; /* NULL while its CPU is offline */
 };
 
-struct ctr_station {
+struct ctr_cpu_counters {
     struct ctr_subject subject;
     struct ctr_target target;
     CTR_LIST(struct ctr_turn) turns;
@@ -26,13 +26,14 @@ struct ctr_station {
     void *owner;      /* for whoever completes its rows */
 };
 
-bool ctr_station_open(struct ctr_session *session, struct ctr_station *station);
+bool ctr_cpu_counters_open(struct ctr_session *session, struct ctr_cpu_counters *cpu_counters);
 /* Reads its counters, unless sets rotate. A second call replaces the reading. */
-void ctr_station_read(const struct ctr_session *session, struct ctr_station *station);
+void ctr_cpu_counters_read(const struct ctr_session *session,
+                           struct ctr_cpu_counters *cpu_counters);
 /* Fills the row from one turn's counters, which ends that turn. */
-void ctr_station_fill(struct ctr_session *session, struct ctr_station *station, size_t index,
-                      int64_t now, struct ctr_row *row);
+void ctr_cpu_counters_fill(struct ctr_session *session, struct ctr_cpu_counters *cpu_counters,
+                           size_t index, int64_t now, struct ctr_row *row);
 /* Starts an interval, at first and after reading. Counters that were lost are opened again. */
-void ctr_station_resume(struct ctr_session *session, struct ctr_station *station, bool moves_on,
-                        int64_t now);
-void ctr_station_close(struct ctr_station *station);
+void ctr_cpu_counters_resume(struct ctr_session *session, struct ctr_cpu_counters *cpu_counters,
+                             bool moves_on, int64_t now);
+void ctr_cpu_counters_close(struct ctr_cpu_counters *cpu_counters);

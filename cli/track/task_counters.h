@@ -5,7 +5,7 @@
 #include "count/process.h"
 #include "count/usage.h"
 
-struct ctr_meter {
+struct ctr_task_counters {
     struct ctr_counters **counters; /* for each set; NULL where there are none */
     const char *lost;               /* why there are none */
     struct ctr_counters **spare;
@@ -18,40 +18,45 @@ struct ctr_meter {
     bool may_run; /* its thread is not held while counters are opened; set before the open */
 };
 
-typedef CTR_LIST(struct ctr_meter) ctr_meters;
+typedef CTR_LIST(struct ctr_task_counters) ctr_task_counter_list;
 
 /* False, with the session's error, if the counters could not be opened. It must still be closed. */
-bool ctr_meter_open(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_target *target,
-                    int64_t now);
+bool ctr_task_counters_open(struct ctr_job *job, struct ctr_task_counters *task_counters,
+                            const struct ctr_target *target, int64_t now);
 /* A meter on each thread of the job's process, with every set enabled. Close them after a failure
  * too. */
-bool ctr_meters_attach(struct ctr_job *job, ctr_meters *meters);
+bool ctr_task_counters_attach(struct ctr_job *job, ctr_task_counter_list *threads);
 /* Names the cause of a failure to open so many threads, in the session's error. False. */
-bool ctr_meter_explain_failure(struct ctr_job *job, size_t threads);
+bool ctr_task_counters_explain_failure(struct ctr_job *job, size_t threads);
 /*
  * New counters go on from the old in three steps, of which only the second loses what a running
  * task does meanwhile. If the first fails and the second is taken, later counts are missing.
  */
-bool ctr_meter_open_spare(struct ctr_job *job, struct ctr_meter *meter,
-                          const struct ctr_target *target);
-void ctr_meter_take_spare(struct ctr_job *job, struct ctr_meter *meter);
-void ctr_meter_close_spare(const struct ctr_job *job, struct ctr_meter *meter);
-void ctr_meter_close(const struct ctr_job *job, struct ctr_meter *meter);
+bool ctr_task_counters_open_spare(struct ctr_job *job, struct ctr_task_counters *task_counters,
+                                  const struct ctr_target *target);
+void ctr_task_counters_take_spare(struct ctr_job *job, struct ctr_task_counters *task_counters);
+void ctr_task_counters_close_spare(const struct ctr_job *job,
+                                   struct ctr_task_counters *task_counters);
+void ctr_task_counters_close(const struct ctr_job *job, struct ctr_task_counters *task_counters);
 
 /* Enables the sets whose turn it is, and disables the others. */
-void ctr_meter_enable(const struct ctr_job *job, const struct ctr_meter *meter);
+void ctr_task_counters_enable(const struct ctr_job *job,
+                              const struct ctr_task_counters *task_counters);
 /* Under rotation: ends the active set's turn on it, and starts the next one's. */
-void ctr_meter_switch(const struct ctr_job *job, const struct ctr_meter *meter, size_t next);
+void ctr_task_counters_switch(const struct ctr_job *job,
+                              const struct ctr_task_counters *task_counters, size_t next);
 /* Forgets all that it has counted, and leaves only the sets whose turn it is enabled. */
-void ctr_meter_restart(const struct ctr_job *job, struct ctr_meter *meter, int64_t now);
+void ctr_task_counters_restart(const struct ctr_job *job, struct ctr_task_counters *task_counters,
+                               int64_t now);
 
 /* Reads the sets whose turn it is. */
-void ctr_meter_read(const struct ctr_job *job, struct ctr_meter *meter);
+void ctr_task_counters_read(const struct ctr_job *job, struct ctr_task_counters *task_counters);
 /* Fills delta with the counts from the last take to the last read. usage covers the same time, or
  * is NULL. */
-void ctr_meter_take(struct ctr_job *job, struct ctr_meter *meter, const struct ctr_usage *usage,
-                    int64_t now, struct ctr_tally *delta);
+void ctr_task_counters_take(struct ctr_job *job, struct ctr_task_counters *task_counters,
+                            const struct ctr_usage *usage, int64_t now, struct ctr_tally *delta);
 /* Adds its totals, as of the last take, to the sum. Returns how long its tasks ran while counted.
  */
-int64_t ctr_meter_add_total(struct ctr_job *job, const struct ctr_meter *meter,
-                            struct ctr_tally *sum);
+int64_t ctr_task_counters_add_total(struct ctr_job *job,
+                                    const struct ctr_task_counters *task_counters,
+                                    struct ctr_tally *sum);

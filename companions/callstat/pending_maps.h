@@ -6,7 +6,7 @@
 #include "cli/followed.h"
 
 /* A thread spins on its CPU until it is seized, so there are two holders, on different CPUs. */
-struct arrivals {
+struct pending_maps {
     struct {
         pid_t pid;
         int socket;
@@ -14,11 +14,11 @@ struct arrivals {
     int count, turn;
 };
 
-bool arrivals_open(struct arrivals *arrivals, const struct kernel *kernel,
-                   struct ctr_followed *target);
+bool pending_maps_open(struct pending_maps *pending_maps, const struct kernel *kernel,
+                       struct ctr_followed *target);
 /* Takes one, if there is any. */
-bool arrivals_next(struct arrivals *arrivals, struct visit *visit);
+bool pending_maps_next(struct pending_maps *pending_maps, struct visit *visit);
 /* Resumes the thread of the last arrival. */
-void arrivals_release(const struct arrivals *arrivals, const struct visit *visit);
+void pending_maps_release(const struct pending_maps *pending_maps, const struct visit *visit);
 /* Resumes all paused threads, and pauses no more. */
-void arrivals_close(struct arrivals *arrivals);
+void pending_maps_close(struct pending_maps *pending_maps);

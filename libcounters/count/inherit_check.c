@@ -2,7 +2,7 @@
  * A listing of /proc/PID/task skips threads while others end, so it proves nothing. The number of
  * threads is exact: if as many known threads still exist after it is read, they were all there was.
  */
-#include "count/heirs.h"
+#include "count/inherit_check.h"
 
 #include "base/clock.h"
 #include "count/ring.h"
@@ -90,8 +90,8 @@ static void forget_ended(pid_t pid, ctr_pids *tids, size_t first)
     tids->count = kept;
 }
 
-bool ctr_comes_to_have_only_heirs(struct ctr_machine *machine, pid_t pid, ctr_pids tids,
-                                  ctr_pids creators, int64_t patience)
+bool ctr_await_full_inheritance(struct ctr_machine *machine, pid_t pid, ctr_pids tids,
+                                ctr_pids creators, int64_t timeout)
 {
     struct timespec pause = ctr_timespec(CTR_MILLISECOND / 10);
     ctr_cpus online = ctr_online_cpus(machine);
@@ -103,7 +103,7 @@ bool ctr_comes_to_have_only_heirs(struct ctr_machine *machine, pid_t pid, ctr_pi
         watch_cpu(&births, *cpu, creators);
     for (size_t i = 0; i < tids.count; i++)
         CTR_APPEND(&births.pool, known) = tids.items[i];
-    for (int64_t deadline = ctr_now() + patience; !is_proven && ctr_now() < deadline;) {
+    for (int64_t deadline = ctr_now() + timeout; !is_proven && ctr_now() < deadline;) {
         nanosleep(&pause, NULL);
         forget_ended(pid, &known, tids.count);
         add_newborn(&births, pid, &known);

@@ -7,18 +7,17 @@
 
 #include "event/set.h"
 
-struct ctr_admission {
+struct ctr_probe_options {
     bool is_cpu_wide;
     bool opens_nothing; /* a dry run, which takes permission for granted */
     bool has_usage;     /* the caller can take faults and switches from rusage */
 };
 
-bool ctr_set_admit(struct ctr_machine *machine, struct ctr_pool *pool, struct ctr_set *set,
-                   struct ctr_admission admission, struct ctr_error *error);
+bool ctr_set_probe(struct ctr_machine *machine, struct ctr_pool *pool, struct ctr_set *set,
+                   struct ctr_probe_options probing, struct ctr_error *error);
 
 /*
  * Where a set is too large for the PMU, bundles each formula's events so that they are counted
  * at the same time. An event that two bundles need is counted twice, as KEY#2.
  */
-void ctr_set_bundle_formulas(struct ctr_machine *machine, struct ctr_pool *pool,
-                             struct ctr_set *set);
+void ctr_set_group_metrics(struct ctr_machine *machine, struct ctr_pool *pool, struct ctr_set *set);

@@ -1,4 +1,4 @@
-#include "view/ledger.h"
+#include "view/row_sums.h"
 
 #include <math.h>
 #include <search.h>
@@ -29,30 +29,30 @@ static int compare_accounts(const void *a, const void *b)
     return order ? order : left->set - right->set;
 }
 
-static struct account *find_account(struct ctr_ledger *ledger, const struct ctr_set *set,
+static struct account *find_account(struct ctr_row_sums *row_sums, const struct ctr_set *set,
                                     const struct ctr_row *row, const struct ctr_subject *subject)
 {
     struct ctr_row wanted = {.subject = *subject, .set = row->set};
-    struct account **found = tfind(&wanted, &ledger->tree, compare_accounts),
+    struct account **found = tfind(&wanted, &row_sums->tree, compare_accounts),
                    *account = found ? *found : NULL;
 
     if (!account) {
-        account = CTR_NEW(&ledger->pool, struct account, 1);
-        ledger->size++;
+        account = CTR_NEW(&row_sums->pool, struct account, 1);
+        row_sums->size++;
         account->sum = wanted;
-        account->sum.metrics = CTR_NEW(&ledger->pool, double, set->metrics.count);
-        account->read_for = CTR_NEW(&ledger->pool, int64_t, set->metrics.count);
-        if (!tsearch(account, &ledger->tree, compare_accounts))
+        account->sum.metrics = CTR_NEW(&row_sums->pool, double, set->metrics.count);
+        account->read_for = CTR_NEW(&row_sums->pool, int64_t, set->metrics.count);
+        if (!tsearch(account, &row_sums->tree, compare_accounts))
             ctr_out_of_memory();
     }
-    ctr_row_widen(&ledger->pool, &account->sum, set);
+    ctr_row_widen(&row_sums->pool, &account->sum, set);
     return account;
 }
 
-static struct account *add_counts(struct ctr_ledger *ledger, const struct ctr_set *set,
+static struct account *add_counts(struct ctr_row_sums *row_sums, const struct ctr_set *set,
                                   const struct ctr_row *row, const struct ctr_subject *subject)
 {
-    struct account *account = find_account(ledger, set, row, subject);
+    struct account *account = find_account(row_sums, set, row, subject);
     struct ctr_row *sum = &account->sum;
 
     if (account->is_used) {
@@ -61,7 +61,7 @@ static struct account *add_counts(struct ctr_ledger *ledger, const struct ctr_se
             bool has_gap = count->quality == CTR_MISSING || sum->counts[i].quality == CTR_MISSING;
 
             ctr_count_add(&sum->counts[i], count);
-            if (has_gap && ledger->spreads_gaps)
+            if (has_gap && row_sums->spreads_gaps)
                 sum->counts[i].quality = CTR_MISSING;
         }
     } else {
@@ -83,11 +83,11 @@ static struct account *add_counts(struct ctr_ledger *ledger, const struct ctr_se
     return account;
 }
 
-struct ctr_row *ctr_ledger_add_later(struct ctr_ledger *ledger, const struct ctr_run *run,
-                                     const struct ctr_row *row)
+struct ctr_row *ctr_row_sums_add_later(struct ctr_row_sums *row_sums, const struct ctr_run *run,
+                                       const struct ctr_row *row)
 {
     const struct ctr_set *set = ctr_set_of(run, row);
-    struct account *account = add_counts(ledger, set, row, &row->subject);
+    struct account *account = add_counts(row_sums, set, row, &row->subject);
     double *means = account->sum.metrics;
 
     for (size_t i = 0; i < set->metrics.count; i++) {
@@ -123,12 +123,12 @@ static void add_readings(struct account *account, const struct ctr_run *run,
     account->sockets |= socket;
 }
 
-static void count_absent(struct ctr_ledger *ledger, struct account *account,
+static void count_absent(struct ctr_row_sums *row_sums, struct account *account,
                          const struct ctr_row *row, uint32_t members)
 {
     struct ctr_row *sum = &account->sum;
 
-    CTR_RESERVE(&ledger->pool, sum->absent, sum->width);
+    CTR_RESERVE(&row_sums->pool, sum->absent, sum->width);
     while (account->absent_width < sum->width)
         sum->absent[account->absent_width++] = 0;
     for (size_t i = 0; i < row->width; i++) {
@@ -139,36 +139,36 @@ static void count_absent(struct ctr_ledger *ledger, struct account *account,
     }
 }
 
-struct ctr_row *ctr_ledger_add_member(struct ctr_ledger *ledger, const struct ctr_run *run,
-                                      const struct ctr_row *row, const struct ctr_subject *group)
+struct ctr_row *ctr_row_sums_add_member(struct ctr_row_sums *row_sums, const struct ctr_run *run,
+                                        const struct ctr_row *row, const struct ctr_subject *group)
 {
     const struct ctr_set *set = ctr_set_of(run, row);
-    struct account *account = add_counts(ledger, set, row, group);
+    struct account *account = add_counts(row_sums, set, row, group);
     uint32_t members = row->members ? row->members : 1;
 
     if (set->metrics.count)
         add_readings(account, run, row);
     if (run->display.mean)
-        count_absent(ledger, account, row, members);
+        count_absent(row_sums, account, row, members);
     account->sum.members += members;
     account->spans += (double)row->span * members;
     account->sum.span = (int64_t)(account->spans / account->sum.members + 0.5);
     account->longest = row->span > account->longest ? row->span : account->longest;
     /* Spans within 1% differ only by when each was read, so their mean is kept. */
-    if (ledger->spans_whole && account->sum.span < account->longest - account->longest / 100)
+    if (row_sums->spans_whole && account->sum.span < account->longest - account->longest / 100)
         account->sum.span = account->longest;
     return &account->sum;
 }
 
-void ctr_ledger_name(struct ctr_ledger *ledger, struct ctr_row *sum, const char *name)
+void ctr_row_sums_name(struct ctr_row_sums *row_sums, struct ctr_row *sum, const char *name)
 {
     if (name && (!sum->name || strcmp(sum->name, name) != 0))
-        sum->name = ctr_pool_copy(&ledger->pool, name);
+        sum->name = ctr_pool_copy(&row_sums->pool, name);
 }
 
-struct ctr_row *ctr_ledger_find(const struct ctr_ledger *ledger, const struct ctr_row *row)
+struct ctr_row *ctr_row_sums_find(const struct ctr_row_sums *row_sums, const struct ctr_row *row)
 {
-    struct account *const *found = tfind(row, &ledger->tree, compare_accounts);
+    struct account *const *found = tfind(row, &row_sums->tree, compare_accounts);
 
     return found && (*found)->is_used ? &(*found)->sum : NULL;
 }
@@ -176,30 +176,30 @@ struct ctr_row *ctr_ledger_find(const struct ctr_ledger *ledger, const struct ct
 static void list_account(const void *node, VISIT visit, void *context)
 {
     struct account *account = *(struct account *const *)node;
-    struct ctr_ledger *ledger = context;
+    struct ctr_row_sums *row_sums = context;
 
     if ((visit == postorder || visit == leaf) && account->is_used)
-        CTR_APPEND(&ledger->pool, ledger->listed) = &account->sum;
+        CTR_APPEND(&row_sums->pool, row_sums->listed) = &account->sum;
 }
 
-ctr_rows ctr_ledger_rows(struct ctr_ledger *ledger)
+ctr_rows ctr_row_sums_rows(struct ctr_row_sums *row_sums)
 {
-    ledger->listed.count = 0;
-    twalk_r(ledger->tree, list_account, ledger);
-    return ledger->listed;
+    row_sums->listed.count = 0;
+    twalk_r(row_sums->tree, list_account, row_sums);
+    return row_sums->listed;
 }
 
-void ctr_ledger_clear(struct ctr_ledger *ledger)
+void ctr_row_sums_clear(struct ctr_row_sums *row_sums)
 {
-    ctr_rows rows = ctr_ledger_rows(ledger);
+    ctr_rows rows = ctr_row_sums_rows(row_sums);
 
     CTR_EACH (row, rows)
         ((struct account *)*row)->is_used = false;
 }
 
-void ctr_ledger_free(struct ctr_ledger *ledger)
+void ctr_row_sums_free(struct ctr_row_sums *row_sums)
 {
-    ctr_tree_forget(&ledger->tree);
-    ctr_pool_free(&ledger->pool);
-    *ledger = (struct ctr_ledger){0};
+    ctr_tree_forget(&row_sums->tree);
+    ctr_pool_free(&row_sums->pool);
+    *row_sums = (struct ctr_row_sums){0};
 }

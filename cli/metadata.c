@@ -1,4 +1,4 @@
-#include "cli/facts.h"
+#include "cli/metadata.h"
 
 #include "machine/elf_notes.h"
 #include "machine/pids.h"
@@ -19,34 +19,36 @@ const char *ctr_process_args(struct ctr_machine *machine, pid_t pid)
     return machine->text.data;
 }
 
-static json_t *facts_of_program(struct ctr_session *session)
+static json_t *metadata_of_program(struct ctr_session *session)
 {
     char **command = session->options.command, resolved[PATH_MAX];
     const char *path = command ? ctr_find_program(&session->pool, command[0])
                                : CTR_PROC_PATH(session->options.pid, "exe");
-    json_t *facts = json_object();
+    json_t *metadata = json_object();
 
     if (command) {
-        json_object_set_new(facts, "argv",
+        json_object_set_new(metadata, "argv",
                             ctr_json_strings((const char *const *)command,
                                              (size_t)(session->argv + session->argc - command)));
     } else {
-        json_object_set_new(facts, "pid", json_integer(session->options.pid));
-        ctr_metadata_set(facts, "args", ctr_process_args(session->machine, session->options.pid));
+        json_object_set_new(metadata, "pid", json_integer(session->options.pid));
+        ctr_metadata_set(metadata, "args",
+                         ctr_process_args(session->machine, session->options.pid));
     }
     if (path && realpath(path, resolved)) {
-        ctr_metadata_set(facts, "executable", resolved);
-        ctr_metadata_set(facts, "build_id", ctr_file_build_id(path, (char[CTR_BUILD_ID_SIZE]){0}));
+        ctr_metadata_set(metadata, "executable", resolved);
+        ctr_metadata_set(metadata, "build_id",
+                         ctr_file_build_id(path, (char[CTR_BUILD_ID_SIZE]){0}));
     }
-    return facts;
+    return metadata;
 }
 
-json_t *ctr_facts_of_run(struct ctr_session *session)
+json_t *ctr_metadata_of_run(struct ctr_session *session)
 {
-    json_t *facts = ctr_metadata_new(session->machine, (const char *const *)session->argv,
-                                     (size_t)session->argc);
+    json_t *metadata = ctr_metadata_new(session->machine, (const char *const *)session->argv,
+                                        (size_t)session->argc);
 
     if (session->options.command || session->options.pid)
-        json_object_set_new(facts, "program", facts_of_program(session));
-    return facts;
+        json_object_set_new(metadata, "program", metadata_of_program(session));
+    return metadata;
 }

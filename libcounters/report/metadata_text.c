@@ -1,10 +1,10 @@
-#include "report/facts.h"
+#include "report/metadata_text.h"
 
 #include "report/json_text.h"
 
 static const struct fact {
     const char *title, *object, *key;
-} facts[] = {
+} metadata[] = {
     {"tool", NULL, "tool"},
     {"version", NULL, "version"},
     {"started", NULL, "started"},
@@ -107,13 +107,13 @@ static void visit_set(const json_t *set, struct ctr_buffer *text, ctr_fact_visit
     }
 }
 
-void ctr_facts_visit(const json_t *header, ctr_fact_visitor *visit, void *context)
+void ctr_metadata_visit(const json_t *header, ctr_fact_visitor *visit, void *context)
 {
     struct ctr_buffer text = {0};
     json_t *item;
     size_t index;
 
-    for (const struct fact *fact = facts; fact < facts + CTR_LENGTH(facts); fact++) {
+    for (const struct fact *fact = metadata; fact < metadata + CTR_LENGTH(metadata); fact++) {
         const json_t *value = json_object_get(
             fact->object ? json_object_get(header, fact->object) : header, fact->key);
 

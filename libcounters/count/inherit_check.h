@@ -11,7 +11,7 @@ bool ctr_has_only_threads(pid_t pid, ctr_pids tids);
  * not. It tries until the timeout. No creator may be in a clone that began before its events were
  * opened.
  */
-bool ctr_comes_to_have_only_heirs(struct ctr_machine *machine, pid_t pid, ctr_pids tids,
-                                  ctr_pids creators, int64_t patience);
+bool ctr_await_full_inheritance(struct ctr_machine *machine, pid_t pid, ctr_pids tids,
+                                ctr_pids creators, int64_t timeout);
 
 bool ctr_thread_exists(pid_t pid, pid_t tid);

@@ -2,18 +2,19 @@
  * count. */
 #pragma once
 
-#include "cli/station.h"
+#include "cli/cpu_counters.h"
 #include "count/pace.h"
 
-struct ctr_stations {
+struct ctr_cpu_run {
     struct ctr_session *session;
-    CTR_LIST(struct ctr_station) all;
+    CTR_LIST(struct ctr_cpu_counters) all;
 
     /* For columns that perf does not count. Any may be NULL. */
     void *context;
     /* Before each tick's rows, and again if the pace has retakes. It may add stations. */
     bool (*prepare)(void *context);
-    void (*complete)(void *context, const struct ctr_station *station, struct ctr_row *row);
+    void (*complete)(void *context, const struct ctr_cpu_counters *cpu_counters,
+                     struct ctr_row *row);
     void (*resumed)(void *context); /* after the rows, when the next sets have started */
 
     ctr_cpus offline; /* at the start; each gets the first CPU's stations when it comes online */
@@ -22,11 +23,11 @@ struct ctr_stations {
 };
 
 /* Adds a station that takes turns with all of the run's sets. */
-struct ctr_station *ctr_stations_add_cpu(struct ctr_stations *stations, int cpu);
+struct ctr_cpu_counters *ctr_cpu_run_add_cpu(struct ctr_cpu_run *cpu_run, int cpu);
 /* Unless CPUs were chosen, those that are offline now will be counted too. */
-void ctr_stations_await_offline(struct ctr_stations *stations);
+void ctr_cpu_run_await_offline(struct ctr_cpu_run *cpu_run);
 /* The online CPUs, or those of --cpus, which must be online. */
 bool ctr_chosen_cpus(struct ctr_session *session, ctr_cpus *cpus);
 /* Opens them, reports until the end and closes them; or, for --dry-run, only says what it would
  * open. */
-bool ctr_stations_run(struct ctr_stations *stations);
+bool ctr_cpu_run_run(struct ctr_cpu_run *cpu_run);

@@ -9,16 +9,16 @@
 #include "callstat/state.bpf.h"
 
 enum {
-    MOST_ARRIVALS = 1024,
+    MOST_PENDING_MAPS = 1024,
     MOST_KNOWN_FILES = 4096,
     JOBCTL_TRAP_STOP = 1 << 19
 };
 
 struct {
     __uint(type, BPF_MAP_TYPE_QUEUE);
-    __type(value, struct arrival);
-    __uint(max_entries, MOST_ARRIVALS);
-} arrivals SEC(".maps");
+    __type(value, struct pending_map);
+    __uint(max_entries, MOST_PENDING_MAPS);
+} pending_maps SEC(".maps");
 
 /* Each wakes one holder. */
 struct {
@@ -58,26 +58,26 @@ REPEAT(spin_3, spin_2)
 REPEAT(spin_4, spin_3)
 REPEAT(spin_5, spin_4)
 
-INLINE void announce(struct thread *thread, struct arrival *arrival, bool must_wait)
+INLINE void announce(struct thread *thread, struct pending_map *pending_map, bool must_wait)
 {
     struct task_struct *task = bpf_get_current_task_btf();
-    __u64 ring = 0;
+    __u64 nothing = 0;
 
     identify(thread, task);
-    arrival->pid = thread->pid;
-    arrival->tid = thread->tid;
-    arrival->pc = PT_REGS_IP((const user_registers *)bpf_task_pt_regs(task));
+    pending_map->pid = thread->pid;
+    pending_map->tid = thread->tid;
+    pending_map->pc = PT_REGS_IP((const user_registers *)bpf_task_pt_regs(task));
     if (must_wait && thread->tid)
-        arrival->deadline = bpf_ktime_get_ns() + holding_value(HOLDING_PATIENCE);
+        pending_map->deadline = bpf_ktime_get_ns() + holding_value(HOLDING_TIMEOUT);
     if (holding_value(HOLDING_REFUSED) == thread->tid)
         bpf_map_update_elem(&holding, &(__u32){HOLDING_REFUSED}, &(__u32){0}, BPF_ANY);
-    if (bpf_map_push_elem(&arrivals, arrival, 0) != 0) {
+    if (bpf_map_push_elem(&pending_maps, pending_map, 0) != 0) {
         lose(LOSS_FILE);
         return;
     }
-    bpf_ringbuf_output(&first_bell, &ring, sizeof ring, BPF_RB_FORCE_WAKEUP);
-    bpf_ringbuf_output(&second_bell, &ring, sizeof ring, BPF_RB_FORCE_WAKEUP);
-    spin_5(arrival->tid, arrival->deadline);
+    bpf_ringbuf_output(&first_bell, &nothing, sizeof ring, BPF_RB_FORCE_WAKEUP);
+    bpf_ringbuf_output(&second_bell, &nothing, sizeof ring, BPF_RB_FORCE_WAKEUP);
+    spin_5(pending_map->tid, pending_map->deadline);
 }
 
 /* It changes whenever the content may have. */
@@ -98,17 +98,19 @@ INLINE __u64 version_of(struct inode *inode)
 }
 
 /* A process that we did not start waits only where old probes could corrupt its new code. */
-INLINE void announce_file(struct thread *thread, enum arrival_cause cause, struct file *file,
+INLINE void announce_file(struct thread *thread, enum pending_map_cause cause, struct file *file,
                           bool may_matter)
 {
     struct inode *inode = BPF_CORE_READ(file, f_inode);
-    struct arrival arrival = {{BPF_CORE_READ(inode, i_sb, s_dev), BPF_CORE_READ(inode, i_ino)},
-                              .version = version_of(inode),
-                              .cause = cause};
-    const __u64 *known = bpf_map_lookup_elem(&known_files, &arrival.file);
-    bool has_changed = known && *known != arrival.version;
+    struct pending_map pending_map = {
+        {BPF_CORE_READ(inode, i_sb, s_dev), BPF_CORE_READ(inode, i_ino)},
+        .version = version_of(inode),
+        .cause = cause};
+    const __u64 *known = bpf_map_lookup_elem(&known_files, &pending_map.file);
+    bool has_changed = known && *known != pending_map.version;
 
     /* Stacks need each process's addresses, but a probe serves all that map the file. */
-    if (has_changed || cause != ARRIVAL_OF_FILE || settings.takes_stacks || (!known && may_matter))
-        announce(thread, &arrival, has_changed || !settings.running_pid);
+    if (has_changed || cause != PENDING_MAP_OF_FILE || settings.takes_stacks ||
+        (!known && may_matter))
+        announce(thread, &pending_map, has_changed || !settings.running_pid);
 }
