@@ -75,8 +75,8 @@ INLINE void announce(struct thread *thread, struct pending_map *pending_map, boo
         lose(LOSS_FILE);
         return;
     }
-    bpf_ringbuf_output(&first_bell, &nothing, sizeof ring, BPF_RB_FORCE_WAKEUP);
-    bpf_ringbuf_output(&second_bell, &nothing, sizeof ring, BPF_RB_FORCE_WAKEUP);
+    bpf_ringbuf_output(&first_bell, &nothing, sizeof nothing, BPF_RB_FORCE_WAKEUP);
+    bpf_ringbuf_output(&second_bell, &nothing, sizeof nothing, BPF_RB_FORCE_WAKEUP);
     spin_5(pending_map->tid, pending_map->deadline);
 }
 
