@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "busstat/bus.h"
-#include "busstat/text.h"
 
 enum {
     ORDER_LIMIT = 4096
@@ -85,7 +84,6 @@ int main(int argc, char **argv)
         .options = option_table,
         .takes_interval = true,
         .default_interval = CTR_SECOND,
-        .format_options = &ctr_device_lines,
         .measure = measure,
         .list = list,
     };

@@ -92,13 +92,7 @@ static bool open_report(struct replay *replay)
     struct ctr_session *session = replay->session;
     const struct ctr_display *asked = &session->options.display;
     struct ctr_display *display = &session->run.display;
-    const char *text_by = session->run.layout ? session->run.layout->text_by : NULL;
 
-    if (text_by && ctr_format_is_text(session->options.destination.format) &&
-        strcmp(text_by, session->tool->name) != 0)
-        return ctr_fail(&session->error, EINVAL,
-                        "only %s prints %s as text; read it with that, or give --format", text_by,
-                        session->options.input);
     /* This format needs every row, so the recorded --top, bins and --mean do not apply. */
     if (session->options.destination.format->needs_sums) {
         display->top = asked->top;

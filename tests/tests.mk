@@ -69,7 +69,7 @@ $(FUZZERS): $(BUILD)/tests/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuz
 
 $(filter $(BUILD)/tests/procstat_%,$(FUZZERS)): $(BUILD)/obj/tests/fuzz/reports.o
 $(BUILD)/tests/procfs_fuzzer: $(call parts-of,cpustat)
-$(BUILD)/tests/tables_fuzzer $(BUILD)/tests/recording_fuzzer: $(call parts-of,busstat trapstat)
+$(BUILD)/tests/tables_fuzzer: $(call parts-of,busstat trapstat)
 $(BUILD)/tests/events_fuzzer $(BUILD)/tests/sysfs_fuzzer: $(BUILD)/obj/busstat/device_events.o
 
 fuzz: test-programs

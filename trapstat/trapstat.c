@@ -1,6 +1,5 @@
 /* trapstat: how often do interrupts, faults, system calls and TLB misses happen, and where? */
 #include "base/clock.h"
-#include "trapstat/text.h"
 #include "trapstat/traps.h"
 
 enum {
@@ -117,7 +116,6 @@ int main(int argc, char **argv)
         .takes_interval = true,
         .default_interval = CTR_SECOND,
         .check_options = choose_layout,
-        .format_options = &ctr_trap_tables,
         .measure = measure,
         .list = list,
     };

@@ -2,12 +2,14 @@
 
 void ctr_text_rows(struct ctr_text *text, ctr_rows rows)
 {
-    const struct ctr_text_style *style = text->sink->options;
+    static void (*const styles[])(struct ctr_text *, ctr_rows) = {
+        [CTR_TEXT_LINES] = ctr_text_lines,   [CTR_TEXT_DEVICES] = ctr_text_devices,
+        [CTR_TEXT_TRAPS] = ctr_text_traps,   [CTR_TEXT_TLB] = ctr_text_tlb,
+        [CTR_TEXT_TLB_SIZES] = ctr_text_tlb,
+    };
 
-    if (style && text->run->layout->text_by)
-        style->add_rows(text, rows);
-    else if (!text->run->layout->hides_rows)
-        ctr_text_lines(text, rows);
+    if (!text->run->layout->hides_rows)
+        styles[text->run->layout->text](text, rows);
     ctr_table_write(&text->table, &text->sink->output.text);
 }
 

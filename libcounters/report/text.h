@@ -11,17 +11,18 @@ struct ctr_text {
     struct ctr_table table;
     unsigned kept_columns;
     const struct ctr_set *titled; /* the set whose header was printed last, or NULL */
-    void *state;                  /* of a tool's own style, from the sink's pool */
+    CTR_LIST(bool) has_fired;     /* for each event of a sparse run */
+    CTR_LIST(size_t) traps;       /* those events, in the order shown */
     bool has_shown_exit;
     json_t *records; /* kept for the end */
 };
 
-/* The format's options: how a tool draws the layouts whose text_by names it. */
-struct ctr_text_style {
-    void (*add_rows)(struct ctr_text *text, ctr_rows rows);
-};
-
 void ctr_text_lines(struct ctr_text *text, ctr_rows rows);
+void ctr_text_devices(struct ctr_text *text, ctr_rows rows);
+void ctr_text_traps(struct ctr_text *text, ctr_rows rows);
+void ctr_text_tlb(struct ctr_text *text, ctr_rows rows);
+/* Whether the trap and TLB tables show rows of this type. */
+bool ctr_text_shows_traps(struct ctr_text *text, const struct ctr_row *row);
 /* Adds the rows in the run's style to the output. */
 void ctr_text_rows(struct ctr_text *text, ctr_rows rows);
 

@@ -159,8 +159,7 @@ static void begin(struct ctr_sink *sink)
 {
     struct watch *watch = sink->state = CTR_NEW(&sink->pool, struct watch, 1);
 
-    watch->page = watch->after =
-        (struct ctr_sink){.run = sink->run, .options = sink->options, .output.fd = sink->output.fd};
+    watch->page = watch->after = (struct ctr_sink){.run = sink->run, .output.fd = sink->output.fd};
     ctr_text_format.begin(&watch->page);
     ctr_text_format.begin(&watch->after);
 }

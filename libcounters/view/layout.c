@@ -53,8 +53,8 @@ static const struct ctr_column device_columns[] = {
 #define OF_DEVICES(list)                                                            \
     .subjects = "devices", .columns = device_columns, .groupings = (list), .totals = (list), \
     .keys = DEVICE | CTR_ID(CTR_CPU), .totals_follow_grouping = true, .has_rates = true
-#define TRAP_TABLE .has_one_set = true, .has_rates = true, .text_by = "trapstat"
-#define TRAPS TRAP_TABLE, .is_sparse = true, .event_noun = "trap"
+#define TABLE(style) .has_one_set = true, .has_rates = true, .text = (style)
+#define TRAPS TABLE(CTR_TEXT_TRAPS), .is_sparse = true, .event_noun = "trap"
 /* clang-format on */
 
 const struct ctr_layout ctr_layouts[] = {
@@ -64,15 +64,15 @@ const struct ctr_layout ctr_layouts[] = {
                             .has_no_ticks = true, .hides_rows = true},
     [CTR_LAYOUT_REGIONS] = {"regions", .read_by = "cputrack", OF_TASKS(CTR_LABEL(CTR_REGION_PATH)),
                             .has_no_ticks = true, .shows_span = true},
-    [CTR_LAYOUT_DEVICES] = {"devices", OF_DEVICES(device_groupings), .text_by = "busstat"},
+    [CTR_LAYOUT_DEVICES] = {"devices", OF_DEVICES(device_groupings), .text = CTR_TEXT_DEVICES},
     [CTR_LAYOUT_BANDWIDTH] = {"bandwidth", OF_DEVICES(bandwidth_groupings), .default_grouping = 1,
                               .metrics_add_up = true},
     [CTR_LAYOUT_TRAPS] = {"traps", OF_CPUS, TRAPS},
-    [CTR_LAYOUT_TLB] = {"tlb", OF_CPUS, TRAP_TABLE},
-    [CTR_LAYOUT_TLB_SIZES] = {"tlb-sizes", OF_CPUS, TRAP_TABLE},
+    [CTR_LAYOUT_TLB] = {"tlb", OF_CPUS, TABLE(CTR_TEXT_TLB)},
+    [CTR_LAYOUT_TLB_SIZES] = {"tlb-sizes", OF_CPUS, TABLE(CTR_TEXT_TLB_SIZES)},
     {"traps", OF_TASKS(0), TRAPS},
-    {"tlb", OF_TASKS(0), TRAP_TABLE},
-    {"tlb-sizes", OF_TASKS(0), TRAP_TABLE},
+    {"tlb", OF_TASKS(0), TABLE(CTR_TEXT_TLB)},
+    {"tlb-sizes", OF_TASKS(0), TABLE(CTR_TEXT_TLB_SIZES)},
 };
 
 const struct ctr_layout *ctr_layout_find(const char *name, bool gives_totals)

@@ -34,6 +34,14 @@ struct ctr_column {
     enum ctr_shown shown;
 };
 
+enum ctr_text_style {
+    CTR_TEXT_LINES,   /* a line for each row, a column for each event */
+    CTR_TEXT_DEVICES, /* a line for each row, with each event's name beside its count */
+    CTR_TEXT_TRAPS,   /* a line for each event, a column for each subject */
+    CTR_TEXT_TLB,
+    CTR_TEXT_TLB_SIZES,
+};
+
 struct ctr_layout {
     const char *name;    /* in a recording */
     const char *read_by; /* the tool to suggest for a replay, if not the one that recorded it */
@@ -57,7 +65,7 @@ struct ctr_layout {
     bool is_sparse;         /* the set grows, and an event that a row leaves out counted 0 */
     const char *event_noun; /* of a sparse run: CSV's heading for the event */
 
-    const char *text_by; /* the tool that has its own style for these rows; NULL for a line each */
+    enum ctr_text_style text;
     int type_width;  /* of the row's type in lines; 0 leaves out the column, and so the totals */
     bool hides_rows; /* text has only the statistics that follow them */
     bool shows_span; /* a line starts with the time that it covers, not the time of its end */

@@ -173,11 +173,15 @@ replays_the_same() {
     holds out 'rows("tick")[1].metrics | (.read_bytes_per_s | between(2.2e9; 2.21e9)) and (.pkg_watts | between(99.9; 100.1))'
 }
 
-@test "a tool's own tables are text only in that tool" {
-    local file=$PROJECT/tests/fixtures/recordings/schema-1-trapstat.jsonl
-    run -1 cpustat --replay "$file"
-    [[ $output == 'cpustat: only trapstat prints '*' as text; '* ]]
-    diff <(cpustat --replay "$file" --format csv) <(trapstat --replay "$file" --format csv)
+@test "any monitor replays trapstat's tables and busstat's device lines as text" {
+    local fixture=$PROJECT/tests/fixtures/recordings/schema-1 tool
+    sed 's/"layout":"bandwidth"/"layout":"devices"/' "$fixture-busstat.jsonl" >devices.jsonl
+    busstat --replay devices.jsonl >devices.txt
+    grep -Eq '^time +dev ' devices.txt
+    for tool in cpustat cputrack busstat trapstat; do
+        $tool --replay "$fixture-trapstat.jsonl" | diff "$fixture-trapstat.txt" -
+        $tool --replay devices.jsonl | diff devices.txt -
+    done
 }
 
 @test "a replay refuses the options that it cannot honour, and tells of what it does not hold" {

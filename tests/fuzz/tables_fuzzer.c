@@ -1,9 +1,7 @@
 /* What trapstat and busstat read as they run, through to their reports. */
 #include "base/clock.h"
 #include "busstat/bus.h"
-#include "busstat/text.h"
 #include "input.h"
-#include "trapstat/text.h"
 #include "trapstat/traps.h"
 
 #include <unistd.h>
@@ -44,10 +42,8 @@ static void run(const struct ctr_tool *tool)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     fuzz_serve(patterns, CTR_LENGTH(patterns), bytes, size);
-    run(&(struct ctr_tool){
-        .name = "trapstat", .format_options = &ctr_trap_tables, .measure = measure_traps});
-    run(&(struct ctr_tool){
-        .name = "busstat", .format_options = &ctr_device_lines, .measure = measure_nodes});
+    run(&(struct ctr_tool){.name = "trapstat", .measure = measure_traps});
+    run(&(struct ctr_tool){.name = "busstat", .measure = measure_nodes});
     fuzz_stop_serving();
     return 0;
 }

@@ -2,7 +2,7 @@
  * trapstat's TLB table. Solaris's four pairs of count and time are here the misses that the
  * second-level TLB served and the page walks, for instructions and for data. Only walks are timed.
  */
-#include "trapstat/text.h"
+#include "report/text.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -170,13 +170,15 @@ static void add_to_total(struct figures *total, const struct figures *line, bool
 
 void ctr_text_tlb(struct ctr_text *text, ctr_rows rows)
 {
-    bool by_size = strcmp(text->run->layout->name, ctr_layouts[CTR_LAYOUT_TLB_SIZES].name) == 0,
+    bool by_size = text->run->layout->text == CTR_TEXT_TLB_SIZES,
          is_parsable = text->run->display.is_parsable, is_first = true;
     const struct page_size *sizes = by_size ? page_sizes : &any_size,
                            *end = sizes + (by_size ? CTR_LENGTH(page_sizes) : 1);
     struct ctr_table *table = &text->table;
     struct figures total = {0};
 
+    if (!ctr_text_shows_traps(text, rows.items[0]))
+        return;
     if (!is_parsable)
         add_header(table, &rows.items[0]->subject, by_size);
     CTR_EACH (row, rows) {

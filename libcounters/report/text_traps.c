@@ -1,20 +1,10 @@
 /* trapstat's table: a line for each trap and a column for each CPU, wrapped to the terminal. */
-#include "trapstat/text.h"
+#include "report/text.h"
 
 #include "base/parse.h"
 
 #include <math.h>
 #include <stdlib.h>
-
-struct shown_traps {
-    CTR_LIST(bool) has_fired; /* for each event */
-    CTR_LIST(size_t) traps;   /* those events, in order */
-};
-
-static struct shown_traps *shown(const struct ctr_text *text)
-{
-    return text->state;
-}
 
 enum {
     VECTOR_WIDTH = 3,
@@ -38,7 +28,7 @@ static void add_value(const struct ctr_run *run, const struct ctr_row *row, size
 }
 
 /* A program's total is shown if it ended, or if nothing else was. */
-static bool is_shown(struct ctr_text *text, const struct ctr_row *row)
+bool ctr_text_shows_traps(struct ctr_text *text, const struct ctr_row *row)
 {
     text->has_shown_exit |= row->type == CTR_EXIT;
     if (row->type == CTR_TICK)
@@ -78,13 +68,11 @@ static int compare_traps(const void *a, const void *b, void *context)
 static void note_fired(struct ctr_text *text, ctr_rows rows)
 {
     const struct ctr_set *set = text->run->sets.items[0];
-    bool *has_fired =
-        CTR_RESERVE(&text->sink->pool, shown(text)->has_fired.items, set->events.count);
+    bool *has_fired = CTR_RESERVE(&text->sink->pool, text->has_fired.items, set->events.count);
 
-    for (size_t i = shown(text)->has_fired.count; text->run->display.only && i < set->events.count;
-         i++)
+    for (size_t i = text->has_fired.count; text->run->display.only && i < set->events.count; i++)
         has_fired[i] = ctr_key_is_shown(&text->run->display, set->events.items[i].key);
-    shown(text)->has_fired.count = set->events.count;
+    text->has_fired.count = set->events.count;
     if (text->run->display.only)
         return;
     for (size_t i = 0; i < set->events.count; i++)
@@ -100,12 +88,12 @@ static void choose_traps(struct ctr_text *text, ctr_rows rows)
     const struct ctr_set *set = text->run->sets.items[0];
 
     note_fired(text, rows);
-    shown(text)->traps.count = 0;
+    text->traps.count = 0;
     for (size_t i = 0; i < set->events.count; i++)
-        if (shown(text)->has_fired.items[i] && !set->events.items[i].is_hidden)
-            CTR_APPEND(&text->sink->pool, shown(text)->traps) = i;
-    if (shown(text)->traps.count)
-        qsort_r(shown(text)->traps.items, shown(text)->traps.count, sizeof(size_t), compare_traps,
+        if (text->has_fired.items[i] && !set->events.items[i].is_hidden)
+            CTR_APPEND(&text->sink->pool, text->traps) = i;
+    if (text->traps.count)
+        qsort_r(text->traps.items, text->traps.count, sizeof(size_t), compare_traps,
                 set->events.items);
 }
 
@@ -136,7 +124,7 @@ static void add_parsable(struct ctr_text *text, const struct ctr_row *row)
     const struct ctr_set *set = text->run->sets.items[0];
     struct ctr_buffer *line = &text->sink->output.text;
 
-    CTR_EACH (trap, shown(text)->traps) {
+    CTR_EACH (trap, text->traps) {
         start_parsable(line, row, set->events.items[*trap].key);
         add_value(text->run, row, *trap, line);
         ctr_buffer_add(line, "\n");
@@ -188,7 +176,7 @@ static void add_table(struct ctr_text *text, ctr_rows columns, bool is_one_of_ma
     struct ctr_table *table = &text->table;
 
     add_header(table, columns);
-    CTR_EACH (trap, shown(text)->traps) {
+    CTR_EACH (trap, text->traps) {
         struct ctr_caveats caveats = {0};
         size_t i = *trap;
 
@@ -223,7 +211,7 @@ static size_t columns_that_fit(struct ctr_text *text, ctr_rows rows)
 
     if (!ctr_output_size(&text->sink->output, &width, &height))
         return COLUMNS_IN_A_FILE;
-    CTR_EACH (trap, shown(text)->traps) {
+    CTR_EACH (trap, text->traps) {
         size_t i = *trap, length = strlen(set->events.items[i].key);
 
         name_width = length > name_width ? length : name_width;
@@ -237,8 +225,10 @@ static size_t columns_that_fit(struct ctr_text *text, ctr_rows rows)
     return width > margin + value_width ? (width - margin) / (value_width + 1) : 1;
 }
 
-static void add_traps(struct ctr_text *text, ctr_rows rows)
+void ctr_text_traps(struct ctr_text *text, ctr_rows rows)
 {
+    if (!ctr_text_shows_traps(text, rows.items[0]))
+        return;
     choose_traps(text, rows);
     if (text->run->display.is_parsable) {
         CTR_EACH (row, rows)
@@ -253,13 +243,3 @@ static void add_traps(struct ctr_text *text, ctr_rows rows)
                   rows.count > 2 * fit);
     }
 }
-
-static void add_rows(struct ctr_text *text, ctr_rows rows)
-{
-    if (!text->state)
-        text->state = CTR_NEW(&text->sink->pool, struct shown_traps, 1);
-    if (is_shown(text, rows.items[0]))
-        (text->run->layout->is_sparse ? add_traps : ctr_text_tlb)(text, rows);
-}
-
-const struct ctr_text_style ctr_trap_tables = {add_rows};

@@ -1,4 +1,5 @@
-#include "busstat/text.h"
+/* busstat's lines: each device with its events' names beside their counts. */
+#include "report/text.h"
 
 #include "base/clock.h"
 
@@ -66,7 +67,7 @@ static void add_line(struct ctr_text *text, const struct ctr_row *row)
     ctr_table_comment(table, NULL, caveats, 0);
 }
 
-static void add_rows(struct ctr_text *text, ctr_rows rows)
+void ctr_text_devices(struct ctr_text *text, ctr_rows rows)
 {
     if (rows.items[0]->type != CTR_TICK)
         return;
@@ -76,5 +77,3 @@ static void add_rows(struct ctr_text *text, ctr_rows rows)
     CTR_EACH (row, rows)
         add_line(text, *row);
 }
-
-const struct ctr_text_style ctr_device_lines = {add_rows};
