@@ -1,5 +1,4 @@
 /* Takes the operands or the command that follow the options, and checks them all together. */
-#include "cli/habits.h"
 #include "cli/session.h"
 #include "machine/program.h"
 

@@ -11,7 +11,7 @@
 
 struct ctr_turn {
     int index;                 /* the run's set that its rows belong to */
-    const struct ctr_set *set; /* the same columns, with this station's encodings */
+    const struct ctr_set *set; /* the same columns, with this device's encodings */
     struct ctr_plan *plan;
     struct ctr_counters *counters; /* NULL while its CPU is offline */
 };
@@ -26,14 +26,13 @@ struct ctr_cpu_counters {
     void *owner;      /* for whoever completes its rows */
 };
 
-bool ctr_cpu_counters_open(struct ctr_session *session, struct ctr_cpu_counters *cpu_counters);
+bool ctr_cpu_counters_open(struct ctr_session *session, struct ctr_cpu_counters *self);
 /* Reads its counters, unless sets rotate. A second call replaces the reading. */
-void ctr_cpu_counters_read(const struct ctr_session *session,
-                           struct ctr_cpu_counters *cpu_counters);
+void ctr_cpu_counters_read(const struct ctr_session *session, struct ctr_cpu_counters *self);
 /* Fills the row from one turn's counters, which ends that turn. */
-void ctr_cpu_counters_fill(struct ctr_session *session, struct ctr_cpu_counters *cpu_counters,
-                           size_t index, int64_t now, struct ctr_row *row);
+void ctr_cpu_counters_fill(struct ctr_session *session, struct ctr_cpu_counters *self, size_t index,
+                           int64_t now, struct ctr_row *row);
 /* Starts an interval, at first and after reading. Counters that were lost are opened again. */
-void ctr_cpu_counters_resume(struct ctr_session *session, struct ctr_cpu_counters *cpu_counters,
+void ctr_cpu_counters_resume(struct ctr_session *session, struct ctr_cpu_counters *self,
                              bool moves_on, int64_t now);
-void ctr_cpu_counters_close(struct ctr_cpu_counters *cpu_counters);
+void ctr_cpu_counters_close(struct ctr_cpu_counters *self);

@@ -1,5 +1,4 @@
-/* A run over stations: what cpustat, busstat and trapstat all do once they have chosen what to
- * count. */
+/* The run of cpustat, busstat and trapstat, once they have chosen what to count and where. */
 #pragma once
 
 #include "cli/cpu_counters.h"
@@ -11,23 +10,21 @@ struct ctr_cpu_run {
 
     /* For columns that perf does not count. Any may be NULL. */
     void *context;
-    /* Before each tick's rows, and again if the pace has retakes. It may add stations. */
+    /* Before each tick's rows, and again if the pace has retakes. It may add counters. */
     bool (*prepare)(void *context);
-    void (*complete)(void *context, const struct ctr_cpu_counters *cpu_counters,
-                     struct ctr_row *row);
+    void (*complete)(void *context, const struct ctr_cpu_counters *counters, struct ctr_row *row);
     void (*resumed)(void *context); /* after the rows, when the next sets have started */
 
-    ctr_cpus offline; /* at the start; each gets the first CPU's stations when it comes online */
+    ctr_cpus offline; /* at the start; each gets the first CPU's counters when it comes online */
     struct ctr_pace pace;
     int64_t slept; /* how long the machine has been suspended */
 };
 
-/* Adds a station that takes turns with all of the run's sets. */
-struct ctr_cpu_counters *ctr_cpu_run_add_cpu(struct ctr_cpu_run *cpu_run, int cpu);
+/* Adds a CPU that counts all of the run's sets. */
+struct ctr_cpu_counters *ctr_cpu_run_add_cpu(struct ctr_cpu_run *self, int cpu);
 /* Unless CPUs were chosen, those that are offline now will be counted too. */
-void ctr_cpu_run_await_offline(struct ctr_cpu_run *cpu_run);
+void ctr_cpu_run_await_offline(struct ctr_cpu_run *self);
 /* The online CPUs, or those of --cpus, which must be online. */
 bool ctr_chosen_cpus(struct ctr_session *session, ctr_cpus *cpus);
-/* Opens them, reports until the end and closes them; or, for --dry-run, only says what it would
- * open. */
-bool ctr_cpu_run_run(struct ctr_cpu_run *cpu_run);
+/* Opens the counters, reports until the end and closes them. --dry-run only lists them. */
+bool ctr_cpu_run_run(struct ctr_cpu_run *self);

@@ -1,6 +1,5 @@
-#include "cli/habits.h"
-
-#include "base/pool.h"
+/* Words that mean something else to perf, strace and their like. */
+#include "cli/option_table.h"
 
 #include <string.h>
 

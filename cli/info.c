@@ -20,7 +20,7 @@ static void keep_summary(void *records, json_t *record)
         json_array_append(records, record);
 }
 
-static void add_fact(void *context, const char *title, const char *text)
+static void add_field(void *context, const char *title, const char *text)
 {
     struct ctr_table *table = context;
 
@@ -38,8 +38,8 @@ static void add_summary(struct ctr_listing *listing, json_t *summary)
 
     json_object_foreach (summary, key, value)
         if (json_is_integer(value))
-            add_fact(&listing->table, key,
-                     ctr_pool_printf(&listing->session->pool, "%lld", json_integer_value(value)));
+            add_field(&listing->table, key,
+                      ctr_pool_printf(&listing->session->pool, "%lld", json_integer_value(value)));
 }
 
 static void add_text(struct ctr_listing *listing, const json_t *header, const json_t *records,
@@ -47,14 +47,14 @@ static void add_text(struct ctr_listing *listing, const json_t *header, const js
 {
     struct ctr_pool *pool = &listing->session->pool;
 
-    ctr_metadata_visit(header, add_fact, &listing->table);
-    add_fact(&listing->table, "length",
-             ctr_pool_printf(pool, "%.3f s, %zu lines%s", ctr_seconds(ending->time), ending->lines,
-                             ending->is_cut_off ? "; it was cut off" : ""));
+    ctr_metadata_visit(header, add_field, &listing->table);
+    add_field(&listing->table, "length",
+              ctr_pool_printf(pool, "%.3f s, %zu lines%s", ctr_seconds(ending->time), ending->lines,
+                              ending->is_cut_off ? "; it was cut off" : ""));
     if (!listing->session->run.layout)
         add_summary(listing, json_array_get(records, 0));
     if (ending->status >= 0)
-        add_fact(&listing->table, "exit status", ctr_pool_printf(pool, "%d", ending->status));
+        add_field(&listing->table, "exit status", ctr_pool_printf(pool, "%d", ending->status));
     ctr_table_write(&listing->table, &listing->output.text);
     ctr_text_records(records, &listing->output.text);
 }

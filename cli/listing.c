@@ -123,3 +123,16 @@ void ctr_list_opens(struct ctr_listing *listing, const struct ctr_set *set, int 
     }
     ctr_pool_free(&pool);
 }
+
+bool ctr_list_dry_run(struct ctr_session *session, const ctr_cpus *cpus)
+{
+    struct ctr_listing listing;
+
+    if (!ctr_listing_open(&listing, session))
+        return false;
+    for (size_t set = 0; set < session->run.sets.count; set++)
+        for (size_t i = 0; i < (cpus ? cpus->count : 1); i++)
+            ctr_list_opens(&listing, session->run.sets.items[set], (int)set,
+                           cpus ? cpus->items[i] : -1, &ctr_no_subject);
+    return ctr_listing_close(&listing);
+}

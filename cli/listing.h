@@ -24,6 +24,8 @@ bool ctr_listing_wants(const struct ctr_listing *listing, const char *name,
 /* What a set would open on a CPU, or with -1 on a task. */
 void ctr_list_opens(struct ctr_listing *listing, const struct ctr_set *set, int index, int cpu,
                     const struct ctr_subject *subject);
+/* The same for all of the run's sets, on each of the CPUs or with NULL on a task. */
+bool ctr_list_dry_run(struct ctr_session *session, const ctr_cpus *cpus);
 bool ctr_list_events(struct ctr_session *session);
 bool ctr_doctor(struct ctr_session *session);
 /* What Solaris's -h prints after the usage. */

@@ -102,19 +102,19 @@ static void wait_until(struct loop *loop, int64_t until)
     struct pollfd watched[] = {{loop->session->signals.fd, POLLIN, 0},
                                {loop->sampler->end_fd, POLLIN, 0}};
     const int64_t *attend_at = loop->sampler->attend_at;
-    bool is_appointment = attend_at && *attend_at && *attend_at < until;
-    int64_t left = (is_appointment ? *attend_at : until) - ctr_now();
+    bool has_wakeup = attend_at && *attend_at && *attend_at < until;
+    int64_t left = (has_wakeup ? *attend_at : until) - ctr_now();
     struct timespec timeout = ctr_timespec(left > 0 ? left : 0);
     struct signalfd_siginfo signals[8];
 
-    if (ppoll(watched, CTR_LENGTH(watched), until == NEVER && !is_appointment ? NULL : &timeout,
-              NULL) < 0)
+    if (ppoll(watched, CTR_LENGTH(watched), until == NEVER && !has_wakeup ? NULL : &timeout, NULL) <
+        0)
         return;
 
     ssize_t got = watched[0].revents ? read(watched[0].fd, signals, sizeof signals) : 0;
     for (ssize_t i = 0; i < got / (ssize_t)sizeof *signals && !loop->has_ended; i++)
         take_signal(loop, &signals[i]);
-    if ((watched[1].revents || (is_appointment && got <= 0)) && !loop->has_ended)
+    if ((watched[1].revents || (has_wakeup && got <= 0)) && !loop->has_ended)
         attend(loop, 0);
 }
 

@@ -21,8 +21,7 @@ struct ctr_sampler {
      * has_ended once the target has. NULL only waits for the command.
      */
     bool (*attend)(void *self, pid_t child, bool *has_ended);
-    /* Reports the totals, unless something failed. The command may still be running. NULL takes a
-     * last tick. */
+    /* Reports the totals if is_well. The command may still be running. NULL takes a last tick. */
     bool (*finish)(void *self, bool is_well, int64_t now);
 };
 

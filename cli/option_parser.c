@@ -2,7 +2,6 @@
 #include "base/clock.h"
 #include "base/nearest.h"
 #include "base/parse.h"
-#include "cli/habits.h"
 #include "cli/session.h"
 
 #include <ctype.h>

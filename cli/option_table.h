@@ -112,6 +112,9 @@ const char *ctr_last_given(const struct ctr_session *session, unsigned trait);
 /* For a take function: names the setting that this value decides, if that varies. */
 void ctr_option_decides(struct ctr_session *session, const void *setting, const char *value);
 
+/* What this tool takes in place of an option or word of perf's, or NULL. */
+const char *ctr_habit_advice(const char *tool, const char *word);
+
 /* what names the value in a message. */
 bool ctr_option_seconds(const char *text, const char *what, bool allows_zero, int64_t *nanoseconds,
                         struct ctr_error *error);

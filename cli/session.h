@@ -66,7 +66,7 @@ void ctr_session_free(struct ctr_session *session);
 
 /* Tells the user something about the numbers, once the report opens. */
 #define ctr_session_note(session, ...) ctr_note(&(session)->builder, __VA_ARGS__)
-/* Whether anything will show the run's facts, threads' names and processes' costs. */
+/* Whether anything will show the run's metadata, threads' names and processes' costs. */
 bool ctr_session_shows_metadata(const struct ctr_session *session);
 /* Opens the outputs and describes the run. ctr_main closes them. */
 bool ctr_session_open_report(struct ctr_session *session);

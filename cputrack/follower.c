@@ -14,8 +14,8 @@ enum {
     EVENTS_AT_ONCE = 16
 };
 enum {
-    CROWD = 256,
-    SWEEP_RATION = 10,
+    MANY_TASKS = 256,
+    SWEEP_BACKOFF = 10,
     DRAIN_MILLISECONDS = 50
 };
 
@@ -51,7 +51,7 @@ static struct ctr_process *process_of(struct ctr_follower *follower, pid_t tid)
 }
 
 /* A new task's first stop and its parent's clone event come in either order. */
-static struct ctr_task *meet(struct ctr_follower *follower, pid_t tid, int64_t now)
+static struct ctr_task *find_or_add(struct ctr_follower *follower, pid_t tid, int64_t now)
 {
     struct ctr_task *task = ctr_tasks_find(&follower->tasks, tid);
 
@@ -70,7 +70,7 @@ static void start_task(struct ctr_follower *follower, struct ctr_task *task, int
         follower->tasks.counted +=
             ctr_run_time_of(follower->job->session->machine, task->process->pid, task->tid, 0);
     ctr_task_open(&follower->tasks, task, false);
-    ctr_task_counters_enable(follower->job, &task->task_counters);
+    ctr_task_counters_enable(follower->job, &task->counters);
     ctr_task_started(&follower->tasks, task, task->tid != task->process->pid, now);
 }
 
@@ -100,7 +100,7 @@ static struct ctr_task *await_first_stop(struct ctr_follower *follower, pid_t ti
     struct ctr_task *child;
 
     while ((child = ctr_tasks_find(&follower->tasks, tid)) && !child->first_stop.tid &&
-           !child->task_counters.counters && ctr_now() < now + CTR_MILLISECOND)
+           !child->counters.sets && ctr_now() < now + CTR_MILLISECOND)
         if (!serve(follower, tid))
             sched_yield();
     return child;
@@ -114,7 +114,7 @@ static void on_clone(struct ctr_follower *follower, struct ctr_task *parent, pid
     follower->last_creator = parent->tid;
     follower->last_born = tid;
 
-    struct ctr_task *child = ctr_trace_is_ours(tid) ? meet(follower, tid, now) : NULL;
+    struct ctr_task *child = ctr_trace_is_ours(tid) ? find_or_add(follower, tid, now) : NULL;
     if (child && child->process != parent->process && !child->process->parent)
         ctr_task_forked(tasks, parent, child->process, now);
     if (!tasks->inherits)
@@ -124,7 +124,7 @@ static void on_clone(struct ctr_follower *follower, struct ctr_task *parent, pid
     ctr_task_renew(tasks, parent, false);
     if (!child)
         return;
-    parent->task_counters.untaken_switches += child->first_stop.tid && !follower->job->needs_usage;
+    parent->counters.untaken_switches += child->first_stop.tid && !follower->job->needs_usage;
     child->is_announced = true;
     ctr_follower_release_held(follower, 0);
 }
@@ -143,8 +143,7 @@ static bool on_first_stop(struct ctr_follower *follower, struct ctr_task *task,
     return false;
 }
 
-/* Any thread that does an exec takes over the process's id, and the thread that had it just
- * vanishes. */
+/* A thread that execs takes over the leader's id, and the leader vanishes without an event. */
 static struct ctr_task *on_exec(struct ctr_follower *follower, struct ctr_task *leader,
                                 pid_t former, int64_t now)
 {
@@ -161,7 +160,7 @@ static struct ctr_task *on_exec(struct ctr_follower *follower, struct ctr_task *
     if (follower->awaits_exec) {
         ctr_command_listen(&follower->job->command);
         task->taken = ctr_usage_from_rusage(&follower->job->command.before_exec.usage);
-        task->task_counters.untaken_switches = 0;
+        task->counters.untaken_switches = 0;
         task->earlier_wait = follower->job->command.before_exec.wait;
         task->process->earlier = task->taken;
     } else {
@@ -177,10 +176,10 @@ static struct ctr_task *on_exec(struct ctr_follower *follower, struct ctr_task *
 static bool on_stop(struct ctr_follower *follower, const struct ctr_trace_event *event)
 {
     int64_t now = ctr_now();
-    struct ctr_task *task = meet(follower, event->tid, now);
+    struct ctr_task *task = find_or_add(follower, event->tid, now);
 
     follower->job->own_switches += event->kind != CTR_TRACE_STOPPED;
-    if (!task->task_counters.counters && event->kind != CTR_TRACE_EXECED)
+    if (!task->counters.sets && event->kind != CTR_TRACE_EXECED)
         return on_first_stop(follower, task, event, now);
     if (event->kind == CTR_TRACE_CLONED)
         on_clone(follower, task, event->other, now);
@@ -189,7 +188,7 @@ static bool on_stop(struct ctr_follower *follower, const struct ctr_trace_event 
     if (event->kind == CTR_TRACE_STOPPED)
         follower->has_stopped |= event->tid == follower->job->pid;
     else
-        task->task_counters.untaken_switches++;
+        task->counters.untaken_switches++;
     return true;
 }
 
@@ -233,7 +232,7 @@ static bool serve(struct ctr_follower *follower, pid_t tid)
     return true;
 }
 
-void ctr_follower_let_go(struct ctr_follower *follower)
+void ctr_follower_detach_all(struct ctr_follower *follower)
 {
     struct timespec pause = ctr_timespec(CTR_MILLISECOND);
 
@@ -292,7 +291,7 @@ static void serve_each(struct ctr_follower *follower)
     CTR_EACH (tid, tids)
         served += serve(follower, *tid);
     if (served < EVENTS_AT_ONCE)
-        follower->serve_each_at = started + SWEEP_RATION * (ctr_now() - started);
+        follower->serve_each_at = started + SWEEP_BACKOFF * (ctr_now() - started);
     ctr_pool_free(&scratch);
 }
 
@@ -303,27 +302,27 @@ static bool serve_last_birth(struct ctr_follower *follower)
 
 /*
  * Signals merge, so only asking for any task finds every event. That walks all tasks in the
- * kernel, each time, so with thousands it is rationed, and a burst is served task by task.
+ * kernel, each time, so with thousands it is rate-limited, and a burst is served task by task.
  */
 static void sweep(struct ctr_follower *follower)
 {
-    bool is_crowded = follower->tasks.count > CROWD;
+    bool has_many = follower->tasks.count > MANY_TASKS;
 
     follower->attend_at = follower->sweep_at;
-    if (is_crowded && ctr_now() < follower->sweep_at)
+    if (has_many && ctr_now() < follower->sweep_at)
         return;
     for (int served = 0; served < EVENTS_AT_ONCE; served++) {
-        if (is_crowded && serve_last_birth(follower))
+        if (has_many && serve_last_birth(follower))
             continue;
 
         int64_t started = ctr_now();
         if (!serve(follower, 0)) {
             follower->attend_at = 0;
-            follower->sweep_at = started + SWEEP_RATION * (ctr_now() - started);
+            follower->sweep_at = started + SWEEP_BACKOFF * (ctr_now() - started);
             return;
         }
     }
-    if (is_crowded)
+    if (has_many)
         serve_each(follower);
     follower->attend_at = follower->sweep_at = ctr_now();
 }
@@ -334,7 +333,7 @@ static void linger(struct ctr_follower *follower)
     int64_t now = ctr_now(), last_event = now, latest = now + CTR_MILLISECOND;
 
     for (; now < last_event + LINGER && now < latest; now = ctr_now()) {
-        if (follower->has_ended || follower->has_stopped || follower->tasks.count > CROWD)
+        if (follower->has_ended || follower->has_stopped || follower->tasks.count > MANY_TASKS)
             return;
         if (serve(follower, 0))
             last_event = ctr_now();
@@ -347,7 +346,7 @@ bool ctr_follower_attend(void *self, pid_t child, bool *has_ended)
 {
     struct ctr_follower *follower = self;
 
-    if (child && follower->tasks.count > CROWD) {
+    if (child && follower->tasks.count > MANY_TASKS) {
         serve(follower, child);
         serve(follower, follower->last_creator);
         serve(follower, follower->last_born);

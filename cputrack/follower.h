@@ -18,7 +18,7 @@ struct ctr_follower {
 /* Starts tracing the job's command, which has not been released yet. */
 bool ctr_follower_seize_command(struct ctr_follower *follower);
 /* Once counting is over and the tasks have been interrupted: waits a while to detach them all. */
-void ctr_follower_let_go(struct ctr_follower *follower);
+void ctr_follower_detach_all(struct ctr_follower *follower);
 /* Starts the tasks that have been held since before this time. */
 void ctr_follower_release_held(struct ctr_follower *follower, int64_t before);
 /* A sampler's attend. */

@@ -4,7 +4,7 @@
 
 /* What is kept in one pass: a formula's events if they fit, or else an event, or else one term. */
 enum unit {
-    BUNDLE,
+    METRIC_GROUP,
     EVENT,
     TERM
 };
@@ -97,7 +97,7 @@ static void assign(const struct division *division, enum unit unit, size_t event
     const struct ctr_event *events = division->set->events.items;
 
     for (size_t i = event; i < division->set->events.count; i++) {
-        if (i > event && !(unit == BUNDLE && events[i].metric_group &&
+        if (i > event && !(unit == METRIC_GROUP && events[i].metric_group &&
                            events[i].metric_group == events[event].metric_group))
             continue;
         for (size_t term = 0; term < CTR_ENCODING_LIMIT; term++)
@@ -134,7 +134,7 @@ void ctr_passes_add(struct ctr_pool *pool, ctr_passes *passes, size_t set, struc
         const struct ctr_event *event = &plan->set->events.items[i];
 
         if (division.pass_of[i][0] || !ctr_event_is_hardware(event) ||
-            place(&division, BUNDLE, i, 0) || place(&division, EVENT, i, 0))
+            place(&division, METRIC_GROUP, i, 0) || place(&division, EVENT, i, 0))
             continue;
         splits_event = true;
         CTR_EACH (encoding, event->encodings)

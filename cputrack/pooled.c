@@ -1,22 +1,18 @@
 #include "cputrack/pooled.h"
 
-#include <stdlib.h>
-
-void ctr_pooled_add(const struct ctr_job *job, struct ctr_pooled *pooled,
-                    const struct ctr_task_counters *task_counters)
+void ctr_pooled_add(const struct ctr_job *job, struct ctr_pool *pool, struct ctr_pooled *pooled,
+                    const struct ctr_task_counters *thread)
 {
     size_t parts = 1;
 
     CTR_EACH_SET (set, job)
         parts += job->plans[set]->parts.count;
-    if (!pooled->readings && !(pooled->readings = calloc(parts, sizeof *pooled->readings)))
-        ctr_out_of_memory();
 
-    struct ctr_reading *sum = pooled->readings;
+    struct ctr_reading *sum = CTR_RESERVE(pool, pooled->readings, parts);
     CTR_EACH_SET (set, job) {
-        const struct ctr_counters *counters = task_counters->counters[set];
+        const struct ctr_counters *counters = thread->sets[set];
 
-        pooled->has_gap |= !counters || task_counters->untaken.counts;
+        pooled->has_gap |= !counters || thread->untaken.counts;
         for (size_t i = 0; !pooled->has_gap && i < job->plans[set]->parts.count; i++, sum++) {
             struct ctr_reading gain = ctr_reading_minus(counters->latest[i], counters->origin[i]);
 

@@ -6,14 +6,14 @@
 
 #include "cli/track/task_counters.h"
 
-/* Ready when zeroed. One free() of readings frees it. */
+/* Ready when zeroed. */
 struct ctr_pooled {
     struct ctr_reading *readings; /* for each part, set after set */
     bool has_gap;                 /* some counts were lost, or are not in the readings */
 };
 
-void ctr_pooled_add(const struct ctr_job *job, struct ctr_pooled *pooled,
-                    const struct ctr_task_counters *task_counters);
-/* Replaces the multiplexed counts in the sum of the same meters. */
+void ctr_pooled_add(const struct ctr_job *job, struct ctr_pool *pool, struct ctr_pooled *pooled,
+                    const struct ctr_task_counters *thread);
+/* Replaces the multiplexed counts in the sum of the same threads. */
 void ctr_pooled_scale(const struct ctr_job *job, const struct ctr_pooled *pooled,
                       struct ctr_tally *sum);

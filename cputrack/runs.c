@@ -1,14 +1,14 @@
 #include "cputrack/runs.h"
 
 #include "base/clock.h"
+#include "cli/listing.h"
 #include "cli/track/track.h"
 #include "cputrack/compare.h"
 #include "cputrack/input.h"
 #include "cputrack/passes.h"
-#include "cputrack/threads.h"
+#include "cputrack/tasks.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 #include <wordexp.h>
 
@@ -153,10 +153,11 @@ static bool run_side(struct tracker *tracker, struct ctr_comparison *comparison,
 }
 
 static bool run_repeats(struct tracker *tracker, struct ctr_comparison *comparison,
-                        char **commands[CTR_SIDES], struct ctr_tally *sum)
+                        char **commands[CTR_SIDES])
 {
     struct ctr_job *job = &tracker->job;
     struct ctr_session *session = job->session;
+    struct ctr_tally sum = ctr_tally_new(job, &session->pool);
     uint32_t runs = 0;
 
     for (uint64_t round = 0; round < tracker->request->repeats && !session->stop_signal; round++) {
@@ -171,7 +172,9 @@ static bool run_repeats(struct tracker *tracker, struct ctr_comparison *comparis
                 return false;
             if (side != CTR_MEASURED || session->stop_signal)
                 continue;
-            ctr_tally_append(job, sum, &job->total);
+            ctr_tally_add(job, &sum, &job->total);
+            CTR_EACH_SET (set, job)
+                sum.spans[set] += job->total.spans[set];
             runs++;
         }
     }
@@ -179,10 +182,7 @@ static bool run_repeats(struct tracker *tracker, struct ctr_comparison *comparis
     session->status = ctr_comparison_report(comparison);
     if (session->stop_signal)
         session->status = 128 + session->stop_signal;
-
-    struct ctr_tally last = job->total;
-    job->total = *sum;
-    *sum = last;
+    job->total = sum;
     job->subject = ctr_no_subject;
     report_total(tracker, runs);
     return true;
@@ -190,8 +190,7 @@ static bool run_repeats(struct tracker *tracker, struct ctr_comparison *comparis
 
 static bool repeat(struct tracker *tracker)
 {
-    struct ctr_job *job = &tracker->job;
-    struct ctr_session *session = job->session;
+    struct ctr_session *session = tracker->job.session;
     struct ctr_comparison comparison = {.session = session, .request = tracker->request};
     const char *versus = tracker->request->versus;
     wordexp_t words = {0};
@@ -203,11 +202,9 @@ static bool repeat(struct tracker *tracker)
                           "and the like, run both sides with sh -c",
                           versus);
 
-    struct ctr_tally sum = ctr_tally_new(job);
-    bool is_well = ctr_comparison_prepare(&comparison) &&
-                   run_repeats(tracker, &comparison,
-                               (char **[]){session->options.command, words.we_wordv}, &sum);
-    free(sum.counts);
+    bool is_well =
+        ctr_comparison_prepare(&comparison) &&
+        run_repeats(tracker, &comparison, (char **[]){session->options.command, words.we_wordv});
     if (versus)
         wordfree(&words);
     return is_well;
@@ -218,7 +215,7 @@ bool ctr_track_runs(struct ctr_session *session, const struct ctr_track_request 
     struct tracker tracker = {.request = request};
 
     if (session->options.is_dry_run)
-        return ctr_track_dry_run(session);
+        return ctr_list_dry_run(session, NULL);
     if (!ctr_job_open(&tracker.job, session))
         return false;
     tracker.job.is_repeated = request->repeats;
@@ -232,6 +229,5 @@ bool ctr_track_runs(struct ctr_session *session, const struct ctr_track_request 
         (request->repeats ? repeat(&tracker) : run_passes(&tracker, session->options.command));
     if (is_well && !request->repeats && !tracker.job.command.exec_error)
         report_total(&tracker, 0);
-    free(tracker.job.total.counts);
     return is_well;
 }

@@ -32,7 +32,7 @@ static bool seize_thread(struct ctr_attach *attach, struct ctr_attached_thread *
 
     struct ctr_task *task = thread->handle = ctr_tasks_add(tasks, thread->tid, seizure->process, 0);
     seizure->process = task->process;
-    task->is_announced = task->task_counters.may_run = true;
+    task->is_announced = task->counters.may_run = true;
     task->process->pid = attach->pid;
     return ctr_task_open(tasks, task, false) ||
            ctr_task_counters_explain_failure(tasks->job, attach->threads.count);

@@ -16,10 +16,8 @@ struct ctr_estimate {
 void ctr_sample_add(struct ctr_sample *sample, double value);
 double ctr_sample_deviation(const struct ctr_sample *sample);
 struct ctr_estimate ctr_sample_mean(const struct ctr_sample *sample);
-/* The mean of a, less factor times the mean of b. A single run is taken to vary as the other side
- * does. */
+/* mean(a) - factor * mean(b). A single run is taken to have the other side's variance. */
 struct ctr_estimate ctr_sample_difference(const struct ctr_sample *a, const struct ctr_sample *b,
                                           double factor);
-/* The 97.5th percentile of t. Fractional degrees of freedom round down, which widens an interval.
- */
+/* The 97.5th percentile of t. Degrees of freedom round down, which widens an interval. */
 double ctr_t_quantile(double freedom);

@@ -8,7 +8,6 @@
 #include "report/json_text.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static struct ctr_target target_of(const struct ctr_tasks *tasks, const struct ctr_task *task)
 {
@@ -22,9 +21,9 @@ bool ctr_task_open(struct ctr_tasks *tasks, struct ctr_task *task, bool starts_o
 
     target.starts_on_exec = starts_on_exec;
 
-    bool is_open = ctr_task_counters_open(job, &task->task_counters, &target, task->born_at);
+    bool is_open = ctr_task_counters_open(job, &task->counters, &target, task->born_at);
     if (!is_open && ctr_says_thread_ended(&job->session->error)) {
-        ctr_task_counters_close(job, &task->task_counters);
+        ctr_task_counters_close(job, &task->counters);
         return true;
     }
     tasks->lacked_descriptors |= !is_open && job->session->error.code == EMFILE;
@@ -36,8 +35,8 @@ bool ctr_task_open_spare(struct ctr_tasks *tasks, struct ctr_task *task, bool ma
     struct ctr_job *job = tasks->job;
     struct ctr_target target = target_of(tasks, task);
 
-    task->task_counters.may_run = may_run;
-    if (ctr_task_counters_open_spare(job, &task->task_counters, &target))
+    task->counters.may_run = may_run;
+    if (ctr_task_counters_open_spare(job, &task->counters, &target))
         return true;
     tasks->lacked_descriptors |= job->session->error.code == EMFILE;
     return false;
@@ -47,8 +46,8 @@ void ctr_task_renew(struct ctr_tasks *tasks, struct ctr_task *task, bool may_run
 {
     if (!ctr_task_open_spare(tasks, task, may_run))
         return;
-    ctr_task_counters_take_spare(tasks->job, &task->task_counters);
-    ctr_task_counters_close_spare(tasks->job, &task->task_counters);
+    ctr_task_counters_take_spare(tasks->job, &task->counters);
+    ctr_task_counters_close_spare(tasks->job, &task->counters);
 }
 
 static void read_name(const struct ctr_tasks *tasks, struct ctr_task *task)
@@ -90,16 +89,16 @@ static void add_zeros(struct ctr_tasks *tasks, const struct ctr_task *task, enum
 
 static void set_args(const struct ctr_tasks *tasks, struct ctr_process *process, const char *args)
 {
-    if (!tasks->describes_processes || !args)
-        return;
-    free(process->args);
-    process->args = strdup(args);
+    size_t size = tasks->describes_processes && args ? strlen(args) + 1 : 0;
+
+    if (size)
+        memcpy(CTR_RESERVE(&process->pool, process->args, size), args, size);
 }
 
 void ctr_task_started(struct ctr_tasks *tasks, struct ctr_task *task, bool is_new_thread,
                       int64_t now)
 {
-    if (!task->task_counters.counters)
+    if (!task->counters.sets)
         return;
     if (!*task->name)
         read_name(tasks, task);
@@ -134,7 +133,7 @@ static struct ctr_usage read_task(struct ctr_job *job, struct ctr_task *task)
         for (size_t i = 0; i < CTR_USAGE_FIGURES; i++)
             usage.shortfalls[i] = ctr_why_unseen(task->tid)
                                       ?: "the thread was gone from /proc before its last reading";
-    ctr_task_counters_read(job, &task->task_counters);
+    ctr_task_counters_read(job, &task->counters);
     return usage;
 }
 
@@ -146,7 +145,7 @@ static void take(struct ctr_tasks *tasks, struct ctr_task *task, struct ctr_usag
 
     usage = ctr_usage_take(&task->taken, &usage);
     ctr_tally_clear(job, &tasks->scratch);
-    ctr_task_counters_take(job, &task->task_counters,
+    ctr_task_counters_take(job, &task->counters,
                            job->needs_usage && !task->is_untraced ? &usage : NULL, now,
                            &tasks->scratch);
 }
@@ -165,7 +164,7 @@ void ctr_task_tick(struct ctr_tasks *tasks, struct ctr_task *task, int64_t now)
     take(tasks, task, usage, moment);
     for (size_t i = 0; i < job->first_count[job->end_set]; i++)
         has_run |= tasks->scratch.counts[i].value > 0;
-    if (has_run) /* or it can hardly have been renamed */
+    if (has_run) /* an idle thread is rarely renamed */
         read_name(tasks, task);
 
     struct ctr_row model = model_of(tasks, task, CTR_TICK, now);
@@ -179,8 +178,8 @@ void ctr_task_execed(struct ctr_tasks *tasks, struct ctr_task *task, bool is_fir
 
     /* The kernel may have dropped the counters, and does not say. */
     ctr_task_open_spare(tasks, task, false);
-    ctr_task_counters_take_spare(job, &task->task_counters);
-    ctr_task_counters_close_spare(job, &task->task_counters);
+    ctr_task_counters_take_spare(job, &task->counters);
+    ctr_task_counters_close_spare(job, &task->counters);
     read_name(tasks, task);
     if (is_first) {
         ctr_task_started(tasks, task, false, now);
@@ -255,9 +254,9 @@ static void finish_thread(struct ctr_tasks *tasks, struct ctr_task *task, bool h
         read_name(tasks, task);
     add_wait(tasks, task);
     ctr_tally_clear(job, &tasks->scratch);
-    tasks->counted += ctr_task_counters_add_total(job, &task->task_counters, &tasks->scratch);
-    ctr_pooled_add(job, &task->process->pooled, &task->task_counters);
-    ctr_pooled_add(job, &tasks->pooled, &task->task_counters);
+    tasks->counted += ctr_task_counters_add_total(job, &task->counters, &tasks->scratch);
+    ctr_pooled_add(job, &task->process->pool, &task->process->pooled, &task->counters);
+    ctr_pooled_add(job, &tasks->pool, &tasks->pooled, &task->counters);
     ctr_usage_add(&task->process->seen, &task->taken);
     task->process->ends++;
     ctr_usage_add(&tasks->seen, &task->taken);
@@ -274,16 +273,17 @@ void ctr_task_finished(struct ctr_tasks *tasks, struct ctr_task *task, int statu
 {
     struct ctr_job *job = tasks->job;
     struct ctr_process *process = task->process;
+    bool is_last = process->threads == 1, has_ended = status != CTR_NONE;
 
-    if (task->task_counters.counters)
-        finish_thread(tasks, task, status != CTR_NONE, now);
+    if (task->counters.sets)
+        finish_thread(tasks, task, has_ended, now);
     else
         read_name(tasks, task);
-    if (process->threads == 1)
+    if (is_last)
         ctr_pooled_scale(job, &process->pooled, &process->ended);
-    if (process->threads == 1 && job->needs_usage)
-        ctr_untraced_add_usage(tasks, process, status != CTR_NONE);
-    if (process->threads == 1 && status != CTR_NONE && !tasks->lacked_descriptors) {
+    if (is_last && job->needs_usage)
+        ctr_untraced_add_usage(tasks, process, has_ended);
+    if (is_last && has_ended && !tasks->lacked_descriptors) {
         struct ctr_row model = model_of(tasks, task, CTR_EXIT, now);
 
         CTR_EACH_SET (set, job)
@@ -291,7 +291,7 @@ void ctr_task_finished(struct ctr_tasks *tasks, struct ctr_task *task, int statu
         ctr_job_tally_rows(job, &model, &process->ended, now - process->born_at);
     }
     ctr_session_emit(job->session);
-    if (process->threads == 1 && tasks->describes_processes && !tasks->lacked_descriptors)
+    if (is_last && tasks->describes_processes && !tasks->lacked_descriptors)
         describe_process(tasks, task, status, now);
     ctr_tasks_drop(tasks, task);
 }

@@ -37,8 +37,8 @@ void ctr_tasks_init(struct ctr_tasks *tasks, struct ctr_job *job)
 {
     const struct ctr_display *display = &job->session->options.display;
 
-    *tasks = (struct ctr_tasks){
-        .job = job, .clock_fd = -1, .inherits = can_inherit(job), .scratch = ctr_tally_new(job)};
+    *tasks = (struct ctr_tasks){.job = job, .clock_fd = -1, .inherits = can_inherit(job)};
+    tasks->scratch = ctr_tally_new(job, &tasks->pool);
     tasks->describes_processes = display->with_summary || ctr_session_shows_metadata(job->session);
     tasks->needs_names = display->with_names || tasks->describes_processes;
 }
@@ -55,7 +55,7 @@ static void list_task(const void *node, VISIT visit, void *context)
     struct ctr_tasks *tasks = context;
 
     if (visit == postorder || visit == leaf)
-        CTR_APPEND(&tasks->job->session->pool, tasks->listed) = *(struct ctr_task *const *)node;
+        CTR_APPEND(&tasks->pool, tasks->listed) = *(struct ctr_task *const *)node;
 }
 
 void ctr_tasks_list(struct ctr_tasks *tasks)
@@ -70,12 +70,15 @@ struct ctr_task *ctr_tasks_add(struct ctr_tasks *tasks, pid_t tid, struct ctr_pr
     struct ctr_task *task = allocated(calloc(1, sizeof *task));
 
     if (!process) {
-        process = allocated(malloc(sizeof *process));
+        struct ctr_pool pool = {0};
+
+        process = CTR_NEW(&pool, struct ctr_process, 1);
         *process = (struct ctr_process){.pid = tid,
                                         .order = tasks->births++,
                                         .parent_order = CTR_NONE,
                                         .born_at = now,
-                                        .ended = ctr_tally_new(tasks->job)};
+                                        .pool = pool};
+        process->ended = ctr_tally_new(tasks->job, &process->pool);
         CTR_EACH_SET (set, tasks->job)
             process->ended.spans[set] = -ctr_job_turn_time(tasks->job, set, now);
     }
@@ -111,14 +114,10 @@ void ctr_tasks_drop(struct ctr_tasks *tasks, struct ctr_task *task)
     tasks->count--;
     tasks->untraced -= task->is_untraced;
     ctr_tasks_tidy(tasks);
-    tasks->retired = task->task_counters;
+    tasks->retired = task->counters;
     free(task);
-    if (--process->threads)
-        return;
-    free(process->ended.counts);
-    free(process->pooled.readings);
-    free(process->args);
-    free(process);
+    if (!--process->threads)
+        ctr_pool_free(&process->pool);
 }
 
 void ctr_tasks_free(struct ctr_tasks *tasks)
@@ -127,8 +126,7 @@ void ctr_tasks_free(struct ctr_tasks *tasks)
     CTR_EACH (task, tasks->listed)
         ctr_tasks_drop(tasks, *task);
     ctr_tasks_tidy(tasks);
-    free(tasks->scratch.counts);
-    free(tasks->pooled.readings);
+    ctr_pool_free(&tasks->pool);
     if (tasks->clock_fd >= 0)
         close(tasks->clock_fd);
 }

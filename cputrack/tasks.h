@@ -6,6 +6,7 @@
 #include "cputrack/pooled.h"
 
 struct ctr_process {
+    struct ctr_pool pool; /* holds the process itself too */
     pid_t pid, parent;
     long order, parent_order; /* in order of creation, since ids can be reused */
     size_t threads;
@@ -15,19 +16,19 @@ struct ctr_process {
     struct ctr_usage children; /* the rusage of those that have ended, waited for or not */
     uint64_t ends;             /* of its threads and of those children */
     struct ctr_pooled pooled;
-    struct ctr_tally ended; /* its threads that have; its spans start at minus the job's so far */
+    struct ctr_tally ended; /* sum of its ended threads; spans start at minus the job's */
     char *args;             /* or NULL */
 };
 
 struct ctr_task {
     pid_t tid; /* first, so that an id can stand for a task in a search */
     struct ctr_process *process;
-    struct ctr_task_counters task_counters; /* zeroed until its first stop */
+    struct ctr_task_counters counters; /* zeroed until its first stop */
     struct ctr_usage taken;
     int64_t born_at;
-    int64_t earlier_wait; /* on run queues, before counting began */
-    bool is_untraced;     /* see untraced.h */
-    long searched_gaps;
+    int64_t earlier_wait;              /* on run queues, before counting began */
+    bool is_untraced;                  /* see untraced.h */
+    long searched_gaps;                /* id_gaps at its last search for untraced tasks */
     bool is_announced;                 /* by its creator, whose counters it no longer has */
     struct ctr_trace_event first_stop; /* at which it is held until then; or zeroed */
     bool has_lost_id;                  /* to another thread that did an exec */
@@ -36,6 +37,7 @@ struct ctr_task {
 
 struct ctr_tasks {
     struct ctr_job *job;
+    struct ctr_pool pool;
     void *tree;
     size_t count, most, untraced;
     long births, starts; /* of processes; of all tasks */
@@ -56,6 +58,9 @@ struct ctr_tasks {
     CTR_LIST(struct ctr_task *) listed;
 };
 
+/* Like ctr_count_inherited, with rows for each thread and child. It uses ptrace. */
+bool ctr_count_threads(struct ctr_job *job);
+
 void ctr_tasks_init(struct ctr_tasks *tasks, struct ctr_job *job);
 struct ctr_task *ctr_tasks_find(const struct ctr_tasks *tasks, pid_t tid);
 /* By ascending id, in tasks->listed. */
@@ -73,7 +78,7 @@ void ctr_tasks_tidy(struct ctr_tasks *tasks);
 void ctr_tasks_free(struct ctr_tasks *tasks);
 
 /* Opens its counters, disabled. False, with the session's error, if they are refused. A thread that
- * has ended meanwhile gets no meter, and so no rows. */
+ * has ended meanwhile gets none, and so no rows. */
 bool ctr_task_open(struct ctr_tasks *tasks, struct ctr_task *task, bool starts_on_exec);
 bool ctr_task_open_spare(struct ctr_tasks *tasks, struct ctr_task *task, bool may_run);
 /* Gives it new counters, so that no other task has a copy of them. */

@@ -1,5 +1,4 @@
 /* A program counted thread by thread: its start, its ticks and its end. */
-#include "cputrack/threads.h"
 
 #include "cputrack/follower.h"
 #include "cputrack/untraced.h"
@@ -20,15 +19,15 @@ static void start(struct ctr_follower *follower, int64_t now)
     CTR_EACH (listed, follower->tasks.listed) {
         struct ctr_task *task = *listed;
 
-        task->born_at = task->process->born_at = task->task_counters.taken_at = now;
+        task->born_at = task->process->born_at = task->counters.taken_at = now;
         CTR_EACH_SET (set, job)
             task->process->ended.spans[set] = 0;
         if (job->argv)
             continue;
         /* A thread that was born during the attach may have inherited these as well. */
-        if (follower->tasks.inherits && follower->tasks.count > 1 && task->task_counters.counters)
+        if (follower->tasks.inherits && follower->tasks.count > 1 && task->counters.sets)
             ctr_task_renew(&follower->tasks, task, true);
-        ctr_task_counters_enable(job, &task->task_counters);
+        ctr_task_counters_enable(job, &task->counters);
         if (job->needs_usage)
             ctr_usage_of_thread(job->session->machine, job->pid, task->tid, &task->taken);
         ctr_task_started(&follower->tasks, task, false, now);
@@ -61,10 +60,10 @@ static bool tick(void *self, enum ctr_tick tick, int64_t now)
     ctr_untraced_retire(&follower->tasks, now);
     ctr_tasks_list(&follower->tasks);
     CTR_EACH (task, follower->tasks.listed) {
-        if (!(*task)->task_counters.counters)
+        if (!(*task)->counters.sets)
             continue;
         if (next != job->active)
-            ctr_task_counters_switch(job, &(*task)->task_counters, next);
+            ctr_task_counters_switch(job, &(*task)->counters, next);
         ctr_task_tick(&follower->tasks, *task, now);
     }
     ctr_session_emit(job->session);
@@ -133,7 +132,7 @@ bool ctr_count_threads(struct ctr_job *job)
         (job->argv ? ctr_follower_seize_command(&follower) : ctr_tasks_seize(&follower.tasks)) &&
         ctr_job_open_report(job) && ctr_loop_run(job->session, &sampler);
     if (is_well && job->has_next_pass)
-        ctr_follower_let_go(&follower);
+        ctr_follower_detach_all(&follower);
     ctr_tasks_free(&follower.tasks);
     if (is_batch)
         sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});

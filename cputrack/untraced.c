@@ -10,7 +10,7 @@
 
 /* Among more threads than this, a search at each clone would cost too much. */
 enum {
-    CROWD = 512
+    MANY_THREADS = 512
 };
 
 struct search {
@@ -81,11 +81,11 @@ static void hand_over(struct search *search, const struct ctr_process *process)
 
     ctr_tasks_list(tasks);
     CTR_EACH (task, tasks->listed)
-        if ((*task)->process == process && (*task)->task_counters.counters &&
+        if ((*task)->process == process && (*task)->counters.sets &&
             ctr_task_open_spare(tasks, *task, true))
             CTR_APPEND(&search->pool, holders) = *task;
     CTR_EACH (task, search->found) {
-        (*task)->task_counters.may_run = true;
+        (*task)->counters.may_run = true;
         ctr_task_open(tasks, *task, false);
         running += is_running(tasks, *task);
     }
@@ -94,12 +94,12 @@ static void hand_over(struct search *search, const struct ctr_process *process)
 
     int64_t started = ctr_now();
     CTR_EACH (task, holders)
-        ctr_task_counters_take_spare(tasks->job, &(*task)->task_counters);
+        ctr_task_counters_take_spare(tasks->job, &(*task)->counters);
     CTR_EACH (task, search->found)
-        ctr_task_counters_enable(tasks->job, &(*task)->task_counters);
+        ctr_task_counters_enable(tasks->job, &(*task)->counters);
     tasks->unseen += running * (ctr_now() - started);
     CTR_EACH (task, holders)
-        ctr_task_counters_close_spare(tasks->job, &(*task)->task_counters);
+        ctr_task_counters_close_spare(tasks->job, &(*task)->counters);
     CTR_EACH (task, search->found)
         ctr_task_started(tasks, *task, (*task)->tid != (*task)->process->pid, search->now);
 }
@@ -109,7 +109,7 @@ void ctr_untraced_adopt(struct ctr_tasks *tasks, struct ctr_task *task, int64_t 
     struct search search = {.tasks = tasks, .now = now};
     struct ctr_process *process = task->process;
 
-    if (!tasks->inherits || process->threads > CROWD)
+    if (!tasks->inherits || process->threads > MANY_THREADS)
         return;
     search_children(&search, process, task->tid);
     if (search.found.count || tasks->untraced || ctr_thread_count(process->pid) > process->threads)
@@ -268,10 +268,8 @@ void ctr_untraced_watch(struct ctr_tasks *tasks)
                                    .enable_on_exec = 1,
                                    .exclude_kernel = 1};
 
-    CTR_EACH_SET (set, tasks->job)
-        if (!tasks->job->plans[set]->parts.count)
-            return;
-    tasks->clock_fd = ctr_perf_open(&attr, tasks->job->pid, -1, -1, 0);
+    if (ctr_job_has_counters(tasks->job))
+        tasks->clock_fd = ctr_perf_open(&attr, tasks->job->pid, -1, -1, 0);
 }
 
 int64_t ctr_untraced_time(const struct ctr_tasks *tasks)

@@ -9,7 +9,7 @@
 
 #include "cputrack/tasks.h"
 
-/* Before the task's counters are closed: gives own ones to the unannounced tasks around it. */
+/* Before the task's counters are closed: opens new ones on the untraced tasks near it. */
 void ctr_untraced_adopt(struct ctr_tasks *tasks, struct ctr_task *task, int64_t now);
 /* The same at its clone of this task, and at its end, with no search where none is called for. */
 void ctr_untraced_cloned(struct ctr_tasks *tasks, struct ctr_task *task, pid_t child, int64_t now);

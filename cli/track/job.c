@@ -5,23 +5,27 @@
 #include "count/usage.h"
 #include "report/json_text.h"
 
-#include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum {
     BLOCK_BYTES = 512
 };
 
-struct ctr_tally ctr_tally_new(const struct ctr_job *job)
+bool ctr_job_has_counters(const struct ctr_job *job)
+{
+    CTR_EACH_SET (set, job)
+        if (!job->plans[set]->parts.count)
+            return false;
+    return true;
+}
+
+struct ctr_tally ctr_tally_new(const struct ctr_job *job, struct ctr_pool *pool)
 {
     size_t sets = job->session->run.sets.count, counts = job->first_count[sets];
-    struct ctr_tally tally = {
-        .counts = malloc(counts * sizeof *tally.counts + sets * sizeof *tally.spans)};
+    struct ctr_tally tally = {ctr_pool_reserve(
+        pool, NULL, 1, counts * sizeof *tally.counts + sets * sizeof *tally.spans)};
 
-    if (!tally.counts)
-        ctr_out_of_memory();
     tally.spans = (int64_t *)(tally.counts + counts);
     ctr_tally_clear(job, &tally);
     return tally;
@@ -40,14 +44,6 @@ void ctr_tally_add(const struct ctr_job *job, struct ctr_tally *sum, const struc
 {
     for (size_t i = 0; i < job->first_count[job->session->run.sets.count]; i++)
         ctr_count_add(&sum->counts[i], &part->counts[i]);
-}
-
-void ctr_tally_append(const struct ctr_job *job, struct ctr_tally *sum,
-                      const struct ctr_tally *part)
-{
-    ctr_tally_add(job, sum, part);
-    CTR_EACH_SET (set, job)
-        sum->spans[set] += part->spans[set];
 }
 
 struct ctr_row *ctr_job_row(struct ctr_job *job, const struct ctr_row *model, int set)
@@ -179,8 +175,7 @@ static json_t *usage_record(const struct ctr_job *job)
     json_t *record =
         json_pack("{ss si si}", "type", "usage", "pid", job->pid, "status", command->status);
 
-    /* ru_maxrss survives an exec, so a peak from before it is only an upper bound for the command.
-     */
+    /* ru_maxrss survives an exec, so a peak from before it is only an upper bound. */
     if (usage->ru_maxrss <= ours->ru_maxrss)
         json_object_set_new(record, "peak_memory_is_bound", json_true());
     json_object_set_new(record, "peak_memory_bytes", json_integer(usage->ru_maxrss * 1024));
@@ -200,12 +195,10 @@ static json_t *usage_record(const struct ctr_job *job)
 
 void ctr_job_reap(struct ctr_job *job)
 {
-    json_t *from_proc = NULL;
-
     job->command.ended_at = ctr_now();
     ctr_command_listen(&job->command);
-    if (reports_usage(job))
-        from_proc = usage_from_proc(job);
+
+    json_t *from_proc = reports_usage(job) ? usage_from_proc(job) : NULL;
     ctr_command_reap(&job->command);
     if (from_proc && !job->command.exec_error) {
         json_t *record = usage_record(job);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/loop.h"
-#include "cli/session.h"
 #include "count/plan.h"
 
 /* Each set's counts since some start. */
@@ -48,13 +47,13 @@ static inline int64_t ctr_job_turn_time(const struct ctr_job *job, size_t set, i
 
 #define CTR_EACH_SET(set, job) for (size_t set = (job)->first_set; (set) < (job)->end_set; (set)++)
 
-/* The counts start unused. One free() of counts frees it. */
-struct ctr_tally ctr_tally_new(const struct ctr_job *job);
+/* Whether every set opens a perf event, and none has only rusage. */
+bool ctr_job_has_counters(const struct ctr_job *job);
+
+/* The counts start unused. */
+struct ctr_tally ctr_tally_new(const struct ctr_job *job, struct ctr_pool *pool);
 void ctr_tally_clear(const struct ctr_job *job, struct ctr_tally *tally);
 void ctr_tally_add(const struct ctr_job *job, struct ctr_tally *sum, const struct ctr_tally *part);
-/* For a part that came after the sum, so that the spans add up too. */
-void ctr_tally_append(const struct ctr_job *job, struct ctr_tally *sum,
-                      const struct ctr_tally *part);
 
 /* Adds a row like the model, whose time is on the monotonic clock. set may be CTR_NONE. */
 struct ctr_row *ctr_job_row(struct ctr_job *job, const struct ctr_row *model, int set);

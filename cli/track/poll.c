@@ -11,10 +11,10 @@ static void plan_next(struct ctr_poll *poll, const struct ctr_job *job,
 {
     int64_t period = INT64_MAX;
 
-    CTR_EACH (task_counters, *threads)
+    CTR_EACH (thread, *threads)
         CTR_EACH_SET (set, job)
-            if (task_counters->counters[set])
-                period = MIN(period, ctr_counters_poll_period(task_counters->counters[set]));
+            if (thread->sets[set])
+                period = MIN(period, ctr_counters_poll_period(thread->sets[set]));
     poll->due = period == INT64_MAX ? 0 : ctr_now() + MAX(period, 100 * cost);
 }
 
@@ -33,11 +33,11 @@ static void move_elsewhere(struct ctr_poll *poll, const struct ctr_job *job)
     sched_setaffinity(0, sizeof others, &others);
 }
 
-static bool keeps_missing(const struct ctr_job *job, const struct ctr_task_counters *task_counters)
+static bool keeps_missing(const struct ctr_job *job, const struct ctr_task_counters *thread)
 {
     CTR_EACH_SET (set, job)
-        if (task_counters->counters[set] && ctr_job_counts_now(job, set) &&
-            ctr_topdown_is_overdue(task_counters->counters[set]))
+        if (thread->sets[set] && ctr_job_counts_now(job, set) &&
+            ctr_topdown_is_overdue(thread->sets[set]))
             return true;
     return false;
 }
@@ -56,9 +56,9 @@ void ctr_poll_if_due(struct ctr_poll *poll, const struct ctr_job *job,
 
     int64_t before = ctr_clock(CLOCK_THREAD_CPUTIME_ID);
     bool must_move = false;
-    CTR_EACH (task_counters, *threads) {
-        ctr_task_counters_read(job, task_counters);
-        must_move |= keeps_missing(job, task_counters);
+    CTR_EACH (thread, *threads) {
+        ctr_task_counters_read(job, thread);
+        must_move |= keeps_missing(job, thread);
     }
     if (must_move)
         move_elsewhere(poll, job);

@@ -1,5 +1,7 @@
-/* Reads of inherited counters between ticks, which keep them sound: see count/topdown.h and
- * count/starvation.h. Most sets need none. */
+/*
+ * Reads between ticks, for the few sets of inherited counters that go wrong without them: see
+ * count/topdown.h and count/starvation.h.
+ */
 #pragma once
 
 #include "cli/track/task_counters.h"

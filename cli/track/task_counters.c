@@ -1,6 +1,6 @@
 #include "cli/track/task_counters.h"
 
-#include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 enum {
@@ -21,80 +21,78 @@ static struct ctr_process_target target_of(const struct ctr_job *job)
     return target;
 }
 
-static bool open_each_set(struct ctr_job *job, struct ctr_task_counters *task_counters,
+static bool open_each_set(struct ctr_job *job, struct ctr_counters **sets,
                           const struct ctr_target *target)
 {
     struct ctr_session *session = job->session;
-    struct ctr_target own = *target;
+    struct ctr_target of_set = *target;
 
-    own.shared_groups += target_of(job).shared_groups;
+    of_set.shared_groups += target_of(job).shared_groups;
     CTR_EACH_SET (set, job) {
-        own.starts_on_exec = target->starts_on_exec && ctr_job_counts_now(job, set);
-        task_counters->counters[set] =
-            ctr_counters_open(session->machine, job->plans[set], &own, &session->error);
-        if (!task_counters->counters[set]) {
-            task_counters->lost =
-                session->error.code == EMFILE
-                    ? "there were too few file descriptors"
-                    : "the kernel refused to count it, as it does a set-id program";
+        of_set.starts_on_exec = target->starts_on_exec && ctr_job_counts_now(job, set);
+        sets[set] = ctr_counters_open(session->machine, job->plans[set], &of_set, &session->error);
+        if (!sets[set])
             return false;
-        }
     }
     return true;
 }
 
-static void close_counters(const struct ctr_job *job, struct ctr_task_counters *task_counters)
+static void close_sets(const struct ctr_job *job, struct ctr_counters **sets)
 {
     CTR_EACH_SET (set, job) {
-        ctr_counters_close(task_counters->counters[set]);
-        task_counters->counters[set] = NULL;
+        ctr_counters_close(sets[set]);
+        sets[set] = NULL;
     }
 }
 
-/* A task that was born between two members of a group makes it unreadable. */
-static bool is_torn(const struct ctr_job *job, const struct ctr_task_counters *task_counters)
+/* A task that was forked between the opens of two members makes their group unreadable. */
+static bool is_torn(const struct ctr_job *job, struct ctr_counters **sets)
 {
     struct ctr_group_reading reading;
 
     CTR_EACH_SET (set, job)
-        CTR_EACH (group, task_counters->counters[set]->groups)
+        CTR_EACH (group, sets[set]->groups)
             if (group->members.count > 1 && read(group->fds[0], &reading, sizeof reading) < 0)
                 return true;
     return false;
 }
 
-static bool open_counters(struct ctr_job *job, struct ctr_task_counters *task_counters,
-                          const struct ctr_target *target)
+/* NULL, or the reason for which counts will be missing. */
+static const char *open_sets(struct ctr_job *job, struct ctr_counters **sets,
+                             const struct ctr_target *target, bool may_run)
 {
-    for (int tries = task_counters->may_run && target->inherits ? OPEN_TRIES : 1;;
-         close_counters(job, task_counters)) {
-        bool is_open = open_each_set(job, task_counters, target);
+    const struct ctr_error *error = &job->session->error;
 
-        if (!--tries ||
-            (is_open ? !is_torn(job, task_counters) : job->session->error.code != EINVAL))
-            return is_open;
+    for (int tries = may_run && target->inherits ? OPEN_TRIES : 1;; close_sets(job, sets)) {
+        bool is_open = open_each_set(job, sets, target);
+
+        if (--tries && (is_open ? is_torn(job, sets) : error->code == EINVAL))
+            continue;
+        if (is_open)
+            return NULL;
+        return error->code == EMFILE
+                   ? "there were too few file descriptors"
+                   : "the kernel refused to count it, as it does a set-id program";
     }
 }
 
-static void init(const struct ctr_job *job, struct ctr_task_counters *task_counters, int64_t now)
+static void init(const struct ctr_job *job, struct ctr_task_counters *self, int64_t now)
 {
     size_t sets = job->session->run.sets.count;
 
-    *task_counters = (struct ctr_task_counters){.kept = ctr_tally_new(job),
-                                                .counters = calloc(sets, sizeof(void *)),
-                                                .spare = calloc(sets, sizeof(void *)),
-                                                .own_switches = calloc(sets, sizeof(uint64_t)),
-                                                .taken_at = now,
-                                                .may_run = task_counters->may_run};
-    if (!task_counters->counters || !task_counters->spare || !task_counters->own_switches)
-        ctr_out_of_memory();
+    *self = (struct ctr_task_counters){.taken_at = now, .may_run = self->may_run};
+    self->kept = ctr_tally_new(job, &self->pool);
+    self->sets = CTR_NEW(&self->pool, struct ctr_counters *, 2 * sets);
+    self->spare = self->sets + sets;
+    CTR_RESERVE(&self->pool, self->own_switches, sets);
 }
 
-bool ctr_task_counters_open(struct ctr_job *job, struct ctr_task_counters *task_counters,
+bool ctr_task_counters_open(struct ctr_job *job, struct ctr_task_counters *self,
                             const struct ctr_target *target, int64_t now)
 {
-    init(job, task_counters, now);
-    return open_counters(job, task_counters, target);
+    init(job, self, now);
+    self->lost = open_sets(job, self->sets, target, self->may_run);
+    return !self->lost;
 }
 
 bool ctr_task_counters_attach(struct ctr_job *job, ctr_task_counter_list *threads)
@@ -104,12 +102,12 @@ bool ctr_task_counters_attach(struct ctr_job *job, ctr_task_counter_list *thread
     bool is_attached = ctr_process_attach(&job->session->builder, &target, &opened);
 
     for (size_t i = 0; i < opened.count;) {
-        struct ctr_task_counters task_counters = {0};
+        struct ctr_task_counters thread = {0};
 
-        init(job, &task_counters, 0);
+        init(job, &thread, 0);
         CTR_EACH_SET (set, job)
-            task_counters.counters[set] = opened.items[i++];
-        CTR_APPEND(&job->session->pool, *threads) = task_counters;
+            thread.sets[set] = opened.items[i++];
+        CTR_APPEND(&job->session->pool, *threads) = thread;
     }
     return is_attached;
 }
@@ -129,116 +127,94 @@ static void add_counts(const struct ctr_job *job, size_t set, struct ctr_count *
 }
 
 /* For counters that end with no successor. NULL stands for those that could not be read. */
-static void keep_counts(struct ctr_job *job, struct ctr_task_counters *task_counters, size_t set,
+static void keep_counts(struct ctr_job *job, struct ctr_task_counters *self, size_t set,
                         struct ctr_counters *counters, const char *lost)
 {
     struct ctr_count counts[CTR_WIDTH_LIMIT];
 
-    if (!task_counters->untaken.counts)
-        task_counters->untaken = ctr_tally_new(job);
+    if (!self->untaken.counts)
+        self->untaken = ctr_tally_new(job, &self->pool);
     if (counters)
         ctr_counters_total(counters, counts);
     else
         ctr_counts_missing(job->plans[set]->set, lost, counts);
-    add_counts(job, set, task_counters->kept.counts + job->first_count[set], counts);
+    add_counts(job, set, self->kept.counts + job->first_count[set], counts);
     if (counters)
         ctr_counters_take_delta(counters, counts);
-    add_counts(job, set, task_counters->untaken.counts + job->first_count[set], counts);
+    add_counts(job, set, self->untaken.counts + job->first_count[set], counts);
 }
 
-static void swap_counters(struct ctr_task_counters *task_counters)
-{
-    struct ctr_counters **counters = task_counters->counters;
-
-    task_counters->counters = task_counters->spare;
-    task_counters->spare = counters;
-}
-
-bool ctr_task_counters_open_spare(struct ctr_job *job, struct ctr_task_counters *task_counters,
+bool ctr_task_counters_open_spare(struct ctr_job *job, struct ctr_task_counters *self,
                                   const struct ctr_target *target)
 {
-    const char *lost = task_counters->lost;
-
-    swap_counters(task_counters);
-
-    bool is_open = open_counters(job, task_counters, target);
-    if (!is_open)
-        close_counters(job, task_counters);
-    swap_counters(task_counters);
-    task_counters->spare_lost = task_counters->lost;
-    task_counters->lost = lost;
-    return is_open;
+    self->spare_lost = open_sets(job, self->spare, target, self->may_run);
+    if (self->spare_lost)
+        close_sets(job, self->spare);
+    return !self->spare_lost;
 }
 
-void ctr_task_counters_take_spare(struct ctr_job *job, struct ctr_task_counters *task_counters)
+void ctr_task_counters_take_spare(struct ctr_job *job, struct ctr_task_counters *self)
 {
-    swap_counters(task_counters);
     CTR_EACH_SET (set, job) {
-        struct ctr_counters *old = task_counters->spare[set], *new = task_counters->counters[set];
+        struct ctr_counters *old = self->sets[set], *fresh = self->spare[set];
         bool is_read = old && ctr_counters_read(old);
 
+        self->sets[set] = fresh;
+        self->spare[set] = old;
+
         /* Scaled apart, the moment before an exec would often be missing when multiplexed. */
-        if (is_read && new)
-            ctr_counters_continue(new, old);
+        if (is_read && fresh)
+            ctr_counters_continue(fresh, old);
         else
-            keep_counts(job, task_counters, set, is_read ? old : NULL,
-                        old ? unread : task_counters->lost);
-        if (new &&ctr_job_counts_now(job, set))
-            ctr_counters_enable(new, true);
+            keep_counts(job, self, set, is_read ? old : NULL, old ? unread : self->lost);
+        if (fresh && ctr_job_counts_now(job, set))
+            ctr_counters_enable(fresh, true);
     }
-    task_counters->lost = task_counters->spare_lost;
+    self->lost = self->spare_lost;
 }
 
-void ctr_task_counters_close_spare(const struct ctr_job *job,
-                                   struct ctr_task_counters *task_counters)
+void ctr_task_counters_close_spare(const struct ctr_job *job, struct ctr_task_counters *self)
 {
-    swap_counters(task_counters);
-    close_counters(job, task_counters);
-    swap_counters(task_counters);
+    close_sets(job, self->spare);
 }
 
-void ctr_task_counters_close(const struct ctr_job *job, struct ctr_task_counters *task_counters)
+void ctr_task_counters_close(const struct ctr_job *job, struct ctr_task_counters *self)
 {
-    if (task_counters->counters)
-        close_counters(job, task_counters);
-    free(task_counters->counters);
-    free(task_counters->spare);
-    free(task_counters->own_switches);
-    free(task_counters->kept.counts);
-    free(task_counters->untaken.counts);
-    *task_counters = (struct ctr_task_counters){0};
+    if (self->sets)
+        close_sets(job, self->sets);
+    ctr_pool_free(&self->pool);
+    *self = (struct ctr_task_counters){0};
 }
 
-void ctr_task_counters_enable(const struct ctr_job *job,
-                              const struct ctr_task_counters *task_counters)
+void ctr_task_counters_enable(const struct ctr_job *job, const struct ctr_task_counters *self)
 {
     CTR_EACH_SET (set, job)
-        if (task_counters->counters && task_counters->counters[set])
-            ctr_counters_enable(task_counters->counters[set], ctr_job_counts_now(job, set));
+        if (self->sets && self->sets[set])
+            ctr_counters_enable(self->sets[set], ctr_job_counts_now(job, set));
 }
 
-void ctr_task_counters_switch(const struct ctr_job *job,
-                              const struct ctr_task_counters *task_counters, size_t next)
+void ctr_task_counters_switch(const struct ctr_job *job, const struct ctr_task_counters *self,
+                              size_t next)
 {
-    if (task_counters->counters[job->active])
-        ctr_counters_enable(task_counters->counters[job->active], false);
-    if (task_counters->counters[next])
-        ctr_counters_enable(task_counters->counters[next], true);
+    if (self->sets[job->active])
+        ctr_counters_enable(self->sets[job->active], false);
+    if (self->sets[next])
+        ctr_counters_enable(self->sets[next], true);
 }
 
-void ctr_task_counters_restart(const struct ctr_job *job, struct ctr_task_counters *task_counters,
+void ctr_task_counters_restart(const struct ctr_job *job, struct ctr_task_counters *self,
                                int64_t now)
 {
     CTR_EACH_SET (set, job) {
-        if (!task_counters->counters[set])
+        if (!self->sets[set])
             continue;
         /* Active sets stay enabled: a child forked while they were disabled would keep them so. */
         if (!ctr_job_counts_now(job, set))
-            ctr_counters_enable(task_counters->counters[set], false);
-        if (ctr_counters_read(task_counters->counters[set]))
-            ctr_counters_restart(task_counters->counters[set]);
+            ctr_counters_enable(self->sets[set], false);
+        if (ctr_counters_read(self->sets[set]))
+            ctr_counters_restart(self->sets[set]);
     }
-    task_counters->taken_at = now;
+    self->taken_at = now;
 }
 
 static void subtract_own_switches(const struct ctr_set *set, uint64_t own, struct ctr_count *counts)
@@ -252,13 +228,13 @@ static void subtract_own_switches(const struct ctr_set *set, uint64_t own, struc
     }
 }
 
-static void take_usage(const struct ctr_job *job, struct ctr_task_counters *task_counters,
-                       size_t set, const struct ctr_usage *usage, struct ctr_count *counts)
+static void take_usage(const struct ctr_job *job, struct ctr_task_counters *self, size_t set,
+                       const struct ctr_usage *usage, struct ctr_count *counts)
 {
     const struct ctr_set *columns = job->plans[set]->set;
 
     for (size_t i = 0; i < columns->events.count; i++) {
-        struct ctr_count *kept = &task_counters->kept.counts[job->first_count[set] + i];
+        struct ctr_count *kept = &self->kept.counts[job->first_count[set] + i];
 
         if (columns->events.items[i].source != CTR_FROM_RUSAGE)
             continue;
@@ -272,49 +248,48 @@ static void take_usage(const struct ctr_job *job, struct ctr_task_counters *task
     }
 }
 
-void ctr_task_counters_read(const struct ctr_job *job, struct ctr_task_counters *task_counters)
+void ctr_task_counters_read(const struct ctr_job *job, struct ctr_task_counters *self)
 {
     CTR_EACH_SET (set, job) {
-        struct ctr_counters *counters = task_counters->counters[set];
+        struct ctr_counters *counters = self->sets[set];
 
         if (!counters || !ctr_job_counts_now(job, set) || ctr_counters_read(counters))
             continue;
-        task_counters->lost = unread;
+        self->lost = unread;
         ctr_counters_close(counters);
-        task_counters->counters[set] = NULL;
+        self->sets[set] = NULL;
     }
 }
 
-void ctr_task_counters_take(struct ctr_job *job, struct ctr_task_counters *task_counters,
+void ctr_task_counters_take(struct ctr_job *job, struct ctr_task_counters *self,
                             const struct ctr_usage *usage, int64_t now, struct ctr_tally *delta)
 {
     CTR_EACH_SET (set, job) {
         struct ctr_count *counts = delta->counts + job->first_count[set];
-        struct ctr_counters *counters = task_counters->counters[set];
+        struct ctr_counters *counters = self->sets[set];
 
         if (!ctr_job_counts_now(job, set))
             continue;
         if (counters)
             ctr_counters_take_delta(counters, counts);
         else
-            ctr_counts_missing(job->plans[set]->set, task_counters->lost, counts);
-        if (task_counters->untaken.counts)
-            add_counts(job, set, counts, task_counters->untaken.counts + job->first_count[set]);
+            ctr_counts_missing(job->plans[set]->set, self->lost, counts);
+        if (self->untaken.counts)
+            add_counts(job, set, counts, self->untaken.counts + job->first_count[set]);
         if (usage)
-            take_usage(job, task_counters, set, usage, counts);
-        subtract_own_switches(job->plans[set]->set, task_counters->untaken_switches, counts);
-        task_counters->own_switches[set] += task_counters->untaken_switches;
-        delta->spans[set] = now > task_counters->taken_at ? now - task_counters->taken_at : 1;
-        task_counters->kept.spans[set] += delta->spans[set];
+            take_usage(job, self, set, usage, counts);
+        subtract_own_switches(job->plans[set]->set, self->untaken_switches, counts);
+        self->own_switches[set] += self->untaken_switches;
+        delta->spans[set] = now > self->taken_at ? now - self->taken_at : 1;
+        self->kept.spans[set] += delta->spans[set];
     }
-    if (task_counters->untaken.counts)
-        ctr_tally_clear(job, &task_counters->untaken);
-    task_counters->untaken_switches = 0;
-    task_counters->taken_at = now;
+    if (self->untaken.counts)
+        ctr_tally_clear(job, &self->untaken);
+    self->untaken_switches = 0;
+    self->taken_at = now;
 }
 
-int64_t ctr_task_counters_add_total(struct ctr_job *job,
-                                    const struct ctr_task_counters *task_counters,
+int64_t ctr_task_counters_add_total(struct ctr_job *job, const struct ctr_task_counters *self,
                                     struct ctr_tally *sum)
 {
     struct ctr_count counts[CTR_WIDTH_LIMIT];
@@ -325,19 +300,15 @@ int64_t ctr_task_counters_add_total(struct ctr_job *job,
         size_t first = job->first_count[set];
         int64_t enabled = 0;
 
-        if (task_counters->counters[set])
-            enabled = ctr_counters_total(task_counters->counters[set], counts);
+        if (self->sets[set])
+            enabled = ctr_counters_total(self->sets[set], counts);
         else
-            ctr_counts_missing(columns, task_counters->lost, counts);
-        counted = job->session->run.rotates ? counted + enabled
-                  : enabled > counted       ? enabled
-                                            : counted;
-        for (size_t i = 0; i < columns->events.count; i++)
-            ctr_count_add(&counts[i], &task_counters->kept.counts[first + i]);
-        subtract_own_switches(columns, task_counters->own_switches[set], counts);
-        for (size_t i = 0; i < columns->events.count; i++)
-            ctr_count_add(&sum->counts[first + i], &counts[i]);
-        sum->spans[set] = task_counters->kept.spans[set];
+            ctr_counts_missing(columns, self->lost, counts);
+        counted = job->session->run.rotates ? counted + enabled : MAX(counted, enabled);
+        add_counts(job, set, counts, self->kept.counts + first);
+        subtract_own_switches(columns, self->own_switches[set], counts);
+        add_counts(job, set, sum->counts + first, counts);
+        sum->spans[set] = self->kept.spans[set];
     }
     return counted;
 }

@@ -68,8 +68,7 @@ bool ctr_trace_next(pid_t tid, struct ctr_trace_event *event)
         return true;
     }
     int cause = child.si_status >> 8, signal = child.si_status & 0xff;
-    /* The kernel takes no request for a task that has changed its id until its stop is collected.
-     */
+    /* ptrace refuses a task whose id has changed, until its stop is collected. */
     if (cause == PTRACE_EVENT_EXEC)
         ctr_trace_hold(child.si_pid);
     /* This also waits until the task is off its CPU, so new counters cannot see this switch. */

@@ -3,19 +3,7 @@
 #include "cli/listing.h"
 #include "count/usage.h"
 
-#include <stdlib.h>
 #include <unistd.h>
-
-bool ctr_track_dry_run(struct ctr_session *session)
-{
-    struct ctr_listing listing;
-
-    if (!ctr_listing_open(&listing, session))
-        return false;
-    for (size_t i = 0; i < session->run.sets.count; i++)
-        ctr_list_opens(&listing, session->run.sets.items[i], (int)i, -1, &ctr_no_subject);
-    return ctr_listing_close(&listing);
-}
 
 bool ctr_job_open(struct ctr_job *job, struct ctr_session *session)
 {
@@ -28,7 +16,6 @@ bool ctr_job_open(struct ctr_job *job, struct ctr_session *session)
     if (!ctr_signals_take(&session->signals, &session->error))
         return false;
     *job = (struct ctr_job){.session = session,
-                            .io_fd = -1,
                             .pid = session->options.pid,
                             .subject = ctr_no_subject,
                             .end_set = sets->count,
@@ -39,7 +26,7 @@ bool ctr_job_open(struct ctr_job *job, struct ctr_session *session)
         job->plans[i] = ctr_plan_make(&session->pool, sets->items[i], -1, true);
         job->first_count[i + 1] = job->first_count[i] + sets->items[i]->events.count;
     }
-    job->total = ctr_tally_new(job);
+    job->total = ctr_tally_new(job, &session->pool);
     return true;
 }
 
@@ -79,17 +66,13 @@ bool ctr_track(struct ctr_session *session)
     struct ctr_job job;
 
     if (session->options.is_dry_run)
-        return ctr_track_dry_run(session);
-    if (!ctr_job_open(&job, session))
+        return ctr_list_dry_run(session, NULL);
+    if (!ctr_job_open(&job, session) || !ctr_job_start_run(&job, session->options.command))
         return false;
 
-    bool is_well = ctr_job_start_run(&job, session->options.command);
-    if (is_well) {
-        is_well = ctr_count_inherited(&job);
-        ctr_job_end_run(&job);
-    }
+    bool is_well = ctr_count_inherited(&job);
+    ctr_job_end_run(&job);
     if (is_well && !job.command.exec_error)
         ctr_job_report_total(&job, 0);
-    free(job.total.counts);
     return is_well;
 }

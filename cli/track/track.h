@@ -6,8 +6,6 @@
 /* One run, counted as a whole. The rest are its steps, for a tool that makes other runs. */
 bool ctr_track(struct ctr_session *session);
 
-bool ctr_track_dry_run(struct ctr_session *session);
-/* After success, free the counts of its total. */
 bool ctr_job_open(struct ctr_job *job, struct ctr_session *session);
 /* Forks the command, if there is one, and holds it before its exec. */
 bool ctr_job_start_run(struct ctr_job *job, char **argv);

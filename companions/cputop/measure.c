@@ -249,17 +249,6 @@ static bool finish(void *context, bool is_well, int64_t now)
     return is_well;
 }
 
-static bool describe_opens(struct measurement *self, const ctr_cpus *cpus)
-{
-    struct ctr_listing listing;
-
-    if (!ctr_listing_open(&listing, self->session))
-        return false;
-    CTR_EACH (cpu, *cpus)
-        ctr_list_opens(&listing, self->session->run.sets.items[0], 0, *cpu, &ctr_no_subject);
-    return ctr_listing_close(&listing);
-}
-
 /* Copying and unwinding stacks is most of the cost, so it is done only where they are shown. */
 static void choose_detail(struct measurement *self)
 {
@@ -348,7 +337,7 @@ bool measure_profile(struct ctr_session *session)
     if (!ctr_chosen_cpus(session, &cpus) || !event_choose(session, &self.sampled))
         return false;
     if (session->options.is_dry_run)
-        return describe_opens(&self, &cpus);
+        return ctr_list_dry_run(session, &cpus);
     /* --cpus selects where to sample, and is no filter of the report. */
     if (session->options.display.cpus) {
         ctr_session_note(session, "sampling only CPUs %.200s", session->options.display.cpus);
