@@ -82,8 +82,7 @@ void counters_close(struct counters *counters)
     ctr_restore_cancellation(cancellation);
 }
 
-/* A later thread may reuse the pthread_t, but the pages then show that the counters are off the
- * PMU. */
+/* A later thread may reuse the pthread_t, but the pages then show the counters off the PMU. */
 static bool is_owner(const struct counters *counters)
 {
     return pthread_equal(counters->owner, pthread_self()) &&
@@ -123,15 +122,12 @@ static struct ctr_usage usage_now(struct counters *counters)
 /* Adds what rusage has counted since the start. */
 static void add_usage(struct counters *counters, struct ctr_count *sums)
 {
-    struct ctr_count counts[CTR_WIDTH_LIMIT];
     struct ctr_usage now = usage_now(counters);
 
-    ctr_fill_usage(counters->setup.set, counters->usage_at_start, &now, counts);
-    for (size_t i = 0; i < counters->event_count; i++)
-        if (counters->setup.set->events.items[i].source == CTR_FROM_RUSAGE)
-            ctr_count_add(&sums[i], &counts[i]);
+    ctr_usage_add_counts(counters->setup.set, counters->usage_at_start, &now, sums);
 }
 
+/* Whether a start and a stop enable and disable the counters. */
 static bool is_switched(const struct counters *counters)
 {
     return counters->target != COUNTERS_PROCESS;
@@ -199,25 +195,21 @@ static void add_perf(struct counters *counters, struct ctr_count *sums)
     if (may_be_dropped && ctr_api_run(check_setid, &request, NULL) == 0)
         ctr_setid_mark(&counters->setid, counters->setup.set, sums);
     if (counters->target == COUNTERS_CGROUP && ctr_api_run(check_online, counters, NULL) == 0 &&
-        counters->lacks_a_cpu) {
-        ctr_counts_missing(counters->setup.set, "a CPU came online after they were opened", counts);
-        for (size_t i = 0; i < counters->event_count; i++)
-            ctr_count_add(&sums[i], &counts[i]);
-    }
+        counters->lacks_a_cpu)
+        ctr_api_add_missing(counters->setup.set, "a CPU came online after they were opened", sums);
 }
 
-/* A process's counters are never disabled: a start or a stop reads them, and a stop keeps the gain.
- */
+/* A process's counters are never disabled: a start or a stop reads them, and a stop adds up. */
 static void switch_perf(struct counters *counters, bool on)
 {
-    if (!is_switched(counters))
-        add_perf(counters, on ? (struct ctr_count[CTR_WIDTH_LIMIT]){0} : counters->used);
-    CTR_EACH (opened, counters->opened) {
-        if (is_switched(counters))
+    if (is_switched(counters)) {
+        CTR_EACH (opened, counters->opened)
             ctr_counters_enable(*opened, on);
-        else
-            ctr_counters_restart(*opened);
+        return;
     }
+    add_perf(counters, on ? (struct ctr_count[CTR_WIDTH_LIMIT]){0} : counters->used);
+    CTR_EACH (opened, counters->opened)
+        ctr_counters_restart(*opened);
 }
 
 /* A child shares the parent's counters, and must not start, stop or wait for them. */

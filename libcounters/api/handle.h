@@ -1,7 +1,6 @@
 /* What stands behind struct counters. */
 #pragma once
 
-#include "api/self.h"
 #include "api/setup.h"
 #include "count/process.h"
 #include "count/setid.h"

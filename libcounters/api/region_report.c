@@ -91,8 +91,7 @@ static int compare_shares(const void *a, const void *b)
     return ctr_subject_compare(&first->total->subject, &second->total->subject);
 }
 
-/* A total covers the time for which any thread was inside, so its rates are those of all together.
- */
+/* A total spans the time for which any thread was inside, so its rates are those of them all. */
 static void time_totals(struct request *request)
 {
     struct ctr_pool *pool = &request->batch.pool;
@@ -144,8 +143,7 @@ int counters_regions_report(struct counters_regions *regions, const char *format
     struct request request = {.regions = regions, .format = format ? format : "text", .path = path};
 
     if (regions->forks != ctr_api_forks)
-        return ctr_api_fail(error, ECHILD,
-                            "these regions are the parent's; open new ones after a fork");
+        return ctr_regions_refuse_child(error);
 
     int result = ctr_api_run(write_report, &request, error);
     json_decref(request.run.metadata);

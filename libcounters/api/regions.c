@@ -1,5 +1,4 @@
-/* Named regions. After a thread's first call of a region, none takes the library's lock or
- * allocates. */
+/* Named regions. Only a thread's first call of a region takes the library's lock or allocates. */
 #include "api/regions.h"
 
 #include "base/cancel.h"
@@ -167,7 +166,7 @@ static struct ctr_region *find_inner(struct ctr_region *outer, const char *name)
     return found ? found->region : NULL;
 }
 
-static int refuse_child(struct counters_error *error)
+int ctr_regions_refuse_child(struct counters_error *error)
 {
     return ctr_api_fail(error, ECHILD,
                         "these regions are the parent's; open new ones after a fork");
@@ -178,7 +177,7 @@ int counters_region_begin(struct counters_regions *regions, const char *name,
 {
     struct request request = {
         .regions = regions, .thread = pthread_getspecific(regions->key), .name = name ? name : ""};
-    int result = regions->forks != ctr_api_forks ? refuse_child(error)
+    int result = regions->forks != ctr_api_forks ? ctr_regions_refuse_child(error)
                  : request.thread                ? 0
                                                  : ctr_api_run(add_thread, &request, error);
 
@@ -195,8 +194,7 @@ int counters_region_begin(struct counters_regions *regions, const char *name,
     region->begun_at = ctr_now();
     if (regions->setup.needs_usage)
         region->usage = ctr_usage_of_self();
-    /* Counters are read last at a begin and first at an end, to count as little of the library as
-     * possible. */
+    /* Counters are read last at a begin and first at an end, to leave out our own work. */
     ctr_counters_read_rdpmc(thread->counters, thread->pages, &thread->witness);
     memcpy(region->readings, thread->counters->latest,
            regions->plan->parts.count * sizeof *region->readings);
@@ -225,12 +223,7 @@ static void add_call(struct ctr_region_thread *thread, struct ctr_region *region
     const struct ctr_setup *setup = &thread->regions->setup;
     struct ctr_usage usage = setup->needs_usage ? ctr_usage_of_self() : region->usage;
     int64_t elapsed = ctr_now() - region->begun_at;
-    struct ctr_count counts[CTR_WIDTH_LIMIT];
 
-    if (!is_read)
-        ctr_counts_missing(setup->set, "its counters could not be read", counts);
-    if (setup->needs_usage)
-        ctr_fill_usage(setup->set, region->usage, &usage, counts);
     pthread_mutex_lock(&thread->lock);
     region->calls++;
     region->elapsed += elapsed;
@@ -238,9 +231,10 @@ static void add_call(struct ctr_region_thread *thread, struct ctr_region *region
     region->was_switched = ctr_witness_has_seen(&thread->witness);
     if (is_read)
         add_gains(thread, region, (uint64_t)elapsed);
-    for (size_t i = 0; i < setup->set->events.count; i++)
-        if (!is_read || setup->set->events.items[i].source == CTR_FROM_RUSAGE)
-            ctr_count_add(&region->sums[i], &counts[i]);
+    else
+        ctr_api_add_missing(setup->set, "its counters could not be read", region->sums);
+    if (setup->needs_usage)
+        ctr_usage_add_counts(setup->set, region->usage, &usage, region->sums);
     pthread_mutex_unlock(&thread->lock);
 }
 
@@ -250,7 +244,7 @@ int counters_region_end(struct counters_regions *regions, const char *name,
     struct ctr_region_thread *thread = pthread_getspecific(regions->key);
 
     if (regions->forks != ctr_api_forks)
-        return refuse_child(error);
+        return ctr_regions_refuse_child(error);
     if (!thread || !thread->depth)
         return ctr_api_fail(error, EINVAL,
                             "this thread has no region open, so it cannot end '%.256s'",

@@ -1,8 +1,6 @@
-/* What stands behind struct counters_regions: for each thread, a tree of the regions that it
- * entered. */
+/* Behind struct counters_regions: for each thread, a tree of the regions that it entered. */
 #pragma once
 
-#include "api/self.h"
 #include "api/setup.h"
 #include "api/stretches.h"
 #include "base/hash.h"
@@ -19,7 +17,7 @@ struct ctr_region {
     uint64_t calls;
     int64_t elapsed;
     struct ctr_stretches stretches;
-    bool was_switched;         /* a call ended after the witness had seen that */
+    bool was_switched;         /* a call ended after a prctl had switched the counters */
     struct ctr_reading *gains; /* unscaled, since one short call may have had no counter */
     struct ctr_count *sums;    /* all else: rusage, and calls that could not be read */
 
@@ -51,3 +49,6 @@ struct counters_regions {
     unsigned forks;
     CTR_LIST(struct ctr_region_thread *) threads;
 };
+
+/* The error for a forked child that uses its parent's regions. */
+int ctr_regions_refuse_child(struct counters_error *error);

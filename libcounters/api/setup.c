@@ -2,9 +2,7 @@
 
 #include "base/cancel.h"
 #include "count/names.h"
-#include "count/rdpmc.h"
 #include "count/sets.h"
-#include "count/usage.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -123,6 +121,15 @@ void ctr_setup_free(struct ctr_setup *setup)
 {
     ctr_machine_free(setup->machine);
     ctr_pool_free(&setup->pool);
+}
+
+void ctr_api_add_missing(const struct ctr_set *set, const char *reason, struct ctr_count *sums)
+{
+    struct ctr_count counts[CTR_WIDTH_LIMIT];
+
+    ctr_counts_missing(set, reason, counts);
+    for (size_t i = 0; i < set->events.count; i++)
+        ctr_count_add(&sums[i], &counts[i]);
 }
 
 struct listing {

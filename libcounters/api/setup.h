@@ -3,6 +3,7 @@
 
 #include "count/plan.h"
 #include "count/rdpmc.h"
+#include "count/usage.h"
 #include "counters.h"
 #include "event/build.h"
 
@@ -23,6 +24,8 @@ bool ctr_setup_make(struct ctr_setup *setup, const struct counters_options *opti
 bool ctr_api_open_witness(struct ctr_witness *witness, const struct ctr_counters *counters,
                           struct ctr_error *error);
 void ctr_setup_free(struct ctr_setup *setup);
+/* Adds a missing part to the sum of each perf event. */
+void ctr_api_add_missing(const struct ctr_set *set, const char *reason, struct ctr_count *sums);
 
 typedef bool ctr_api_work(void *context, struct ctr_error *error);
 
@@ -34,6 +37,5 @@ int ctr_api_run(ctr_api_work *work, void *context, struct counters_error *error)
 /* Returns the negative code. */
 CTR_PRINTF(3, 4) int ctr_api_fail(struct counters_error *error, int code, const char *format, ...);
 
-/* Incremented in the child at each fork. A child has neither the counters' pages nor their thread.
- */
+/* Rises in the child of a fork. A child has neither the counters' pages nor their thread. */
 extern _Atomic unsigned ctr_api_forks;

@@ -1,5 +1,4 @@
-/* The intervals that a thread spent in a region, in bounded memory, and their union over threads.
- */
+/* The intervals that a thread spent in a region, in bounded memory, and their union. */
 #pragma once
 
 #include "base/pool.h"

@@ -10,8 +10,7 @@
 static bool open_one(struct counters *counters, const struct ctr_target *target)
 {
     struct ctr_setup *setup = &counters->setup;
-    const struct ctr_plan *plan =
-        ctr_plan_make(&setup->pool, counters->setup.set, target->cpu, true);
+    const struct ctr_plan *plan = ctr_plan_make(&setup->pool, setup->set, target->cpu, true);
 
     CTR_RESERVE(&setup->pool, counters->opened.items, counters->opened.count + 1);
 
@@ -62,7 +61,7 @@ int64_t ctr_handle_counted_time(const struct counters *counters)
 static bool open_process(struct counters *counters)
 {
     struct ctr_setup *setup = &counters->setup;
-    struct ctr_plan *plan = ctr_plan_make(&setup->pool, counters->setup.set, -1, true);
+    struct ctr_plan *plan = ctr_plan_make(&setup->pool, setup->set, -1, true);
     const struct ctr_process_target target = {counters->pid, &plan, 1, plan->groups.count};
     bool is_attached =
         ctr_watch_process(setup->machine, counters->pid, setup->builder.error) >= 0 &&
@@ -85,7 +84,7 @@ static bool open_cgroup(struct counters *counters, const char *name)
     ctr_cpus online = counters->online = ctr_online_cpus(setup->machine);
     int fd = ctr_cgroup_open(setup->machine, name ? name : "(none)", setup->builder.error);
 
-    CTR_EACH (event, counters->setup.set->events)
+    CTR_EACH (event, setup->set->events)
         if (ctr_event_is_uncore(event))
             return ctr_misuse(setup->builder.error,
                               "'%s' counts for the whole machine, not for a cgroup", event->key);

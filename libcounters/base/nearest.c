@@ -4,16 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 
 /* Vendors and tools disagree on letter case and on what goes between words. */
 static int folded(char letter)
 {
     return strchr("_.:", letter) ? '-' : tolower((unsigned char)letter);
-}
-
-static size_t smaller(size_t a, size_t b)
-{
-    return a < b ? a : b;
 }
 
 static size_t edit_distance(const char *from, const char *to, size_t length)
@@ -29,7 +25,7 @@ static size_t edit_distance(const char *from, const char *to, size_t length)
             size_t replaced = diagonal + (folded(*from) != folded(to[j - 1]));
 
             diagonal = row[j];
-            row[j] = smaller(replaced, smaller(row[j], row[j - 1]) + 1);
+            row[j] = MIN(replaced, MIN(row[j], row[j - 1]) + 1);
         }
     }
     return row[length];
@@ -52,7 +48,7 @@ void ctr_nearest_consider(struct ctr_nearest *nearest, const char *name)
     }
     if (place == CTR_NEAREST_COUNT)
         return;
-    nearest->count = smaller(nearest->count + 1, CTR_NEAREST_COUNT);
+    nearest->count = MIN(nearest->count + 1, CTR_NEAREST_COUNT);
     for (size_t i = nearest->count - 1; i > place; i--)
         nearest->best[i] = nearest->best[i - 1];
     nearest->best[place].distance = distance;

@@ -41,6 +41,13 @@ char *ctr_trim(char *text)
     return text + strspn(text, " \t\r\n");
 }
 
+char *ctr_lower(char *text)
+{
+    for (char *letter = text; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return text;
+}
+
 char *ctr_next_item(char **rest)
 {
     char *item = *rest, *end = item;
@@ -139,4 +146,17 @@ ctr_names ctr_directory_names(struct ctr_pool *pool, int parent_fd, const char *
     closedir(directory);
     ctr_names_sort(&names);
     return names;
+}
+
+ctr_names ctr_directory_files(struct ctr_pool *pool, const char *directory, const char *extension)
+{
+    ctr_names names = ctr_directory_names(pool, AT_FDCWD, directory), paths = {0};
+
+    CTR_EACH (name, names) {
+        const char *dot = strrchr(*name, '.');
+
+        if (dot && strcasecmp(dot, extension) == 0)
+            CTR_APPEND(pool, paths) = ctr_pool_printf(pool, "%s/%s", directory, *name);
+    }
+    return paths;
 }

@@ -16,6 +16,8 @@ bool ctr_parse_real(const char *text, double *number);
 
 /* Cuts blanks and line ends from both ends, in place. */
 char *ctr_trim(char *text);
+/* In place. Returns the text. */
+char *ctr_lower(char *text);
 /* Cuts the next item, trimmed, from a list. Commas in perf's pmu/.../ do not end one. */
 char *ctr_next_item(char **rest);
 /* Skips the byte order mark that some editors put first in a file. */
@@ -33,3 +35,5 @@ bool ctr_matches_whole(const char *expression, const char *text);
 const char *ctr_read_link(const char *link, char target[PATH_MAX]);
 /* A directory's entries, sorted, less hidden ones. Empty if it cannot be read. */
 ctr_names ctr_directory_names(struct ctr_pool *pool, int parent_fd, const char *path);
+/* The paths of those that have the extension, such as ".json", in any letter case. */
+ctr_names ctr_directory_files(struct ctr_pool *pool, const char *directory, const char *extension);

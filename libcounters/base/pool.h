@@ -57,6 +57,9 @@ void ctr_tree_forget(void **tree);
 
 typedef CTR_LIST(const char *) ctr_names;
 
+/* An array of strings, as a list to read. */
+#define CTR_NAMES(array) ((ctr_names){(const char **)(array), CTR_LENGTH(array)})
+
 bool ctr_names_have(const ctr_names *names, const char *name);
 /* In the order that people expect: 2 before 10. */
 void ctr_names_sort(ctr_names *names);

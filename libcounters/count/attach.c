@@ -55,11 +55,6 @@ static bool is_busy(const struct ctr_attach *attach, pid_t tid)
     return state == 'R' || state == 'D';
 }
 
-static long time_run(const struct ctr_attach *attach, pid_t tid)
-{
-    return ctr_run_time_of(attach->machine, attach->pid, tid, 0);
-}
-
 /*
  * A clone that was under way when its thread was attached gives a thread that inherits nothing and
  * is not listed yet. So wait until each of these threads has slept or has run past a clone.
@@ -73,10 +68,12 @@ static void await_clones(const struct ctr_attach *attach, ctr_pids tids)
         if (ctr_now() >= deadline || !is_busy(attach, *tid))
             continue;
 
-        long enough = time_run(attach, *tid) + CLONE_CPU_TIME;
+        int64_t enough = ctr_run_time_of(attach->machine, attach->pid, *tid, 0) + CLONE_CPU_TIME;
         do
             nanosleep(&pause, NULL);
-        while (is_busy(attach, *tid) && time_run(attach, *tid) < enough && ctr_now() < deadline);
+        while (is_busy(attach, *tid) &&
+               ctr_run_time_of(attach->machine, attach->pid, *tid, 0) < enough &&
+               ctr_now() < deadline);
     }
 }
 

@@ -23,7 +23,7 @@ struct ctr_attach {
     bool (*open)(struct ctr_attach *attach, struct ctr_attached_thread *thread);
     /* NULL if a thread may keep an inherited copy beside its own. */
     void (*close)(struct ctr_attach *attach, void *handle);
-    /* Whether the thread has been on a CPU since the open. Needed with close or patience. */
+    /* Whether the thread has been on a CPU since the open. Needed with close or timeout. */
     bool (*has_run)(struct ctr_attach *attach, void *handle);
     /* How long this round may wait for unknown threads to end; -1 gives up. NULL is always 0. */
     int64_t (*timeout)(struct ctr_attach *attach, unsigned round);

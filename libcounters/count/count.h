@@ -15,9 +15,10 @@ enum ctr_quality {
     CTR_UNUSED, /* the event does not belong to this subject, and adds nothing to a sum */
 };
 
+/* Shares are in millionths, so that a replay prints the same. */
 enum {
     CTR_WHOLE = 1000000
-}; /* shares are in millionths, so that a replay prints the same */
+};
 
 /* All zero is an exact 0. */
 struct ctr_count {

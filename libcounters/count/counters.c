@@ -49,20 +49,14 @@ static struct ctr_counters *allocate(const struct ctr_plan *plan)
     return counters;
 }
 
-static bool is_uncore(const struct ctr_open_group *group)
-{
-    const struct ctr_pmu *pmu = group->members.items->encoding.pmu;
-
-    return pmu && pmu->role == CTR_PMU_UNCORE;
-}
-
 /* The RAPL driver crashes the kernel when it is opened for a socket that is offline. */
 static const struct ctr_member *open_group(struct ctr_machine *machine,
                                            struct ctr_open_group *group,
                                            const struct ctr_target *target)
 {
-    if (!is_uncore(group) ||
-        ctr_pmu_serves(machine, group->members.items->encoding.pmu, target->cpu))
+    const struct ctr_encoding *leader = &group->members.items->encoding;
+
+    if (!ctr_is_on(leader, CTR_PMU_UNCORE) || ctr_pmu_serves(machine, leader->pmu, target->cpu))
         return ctr_group_open(group, target);
     errno = ENODEV;
     return group->members.items;
@@ -120,7 +114,9 @@ bool ctr_counters_read_group(struct ctr_counters *counters, struct ctr_open_grou
 {
     if (ctr_has_topdown_metrics(&group->members))
         return ctr_topdown_read(counters, group);
-    return is_uncore(group) ? read_device(counters, group) : ctr_group_read(counters, group);
+    if (ctr_is_on(&group->members.items->encoding, CTR_PMU_UNCORE))
+        return read_device(counters, group);
+    return ctr_group_read(counters, group);
 }
 
 void ctr_counters_enable(struct ctr_counters *counters, bool enable)
@@ -174,12 +170,6 @@ int64_t ctr_counters_poll_period(const struct ctr_counters *counters)
     return period;
 }
 
-static struct ctr_reading reading_since(const struct ctr_counters *counters,
-                                        const struct ctr_reading *since, size_t part)
-{
-    return ctr_reading_minus(counters->latest[part], since[part]);
-}
-
 static struct ctr_reading gain_of(const struct ctr_reading *since, const struct ctr_reading *until,
                                   size_t part)
 {
@@ -220,9 +210,9 @@ static struct ctr_count count_event(const struct ctr_plan *plan, size_t index,
                                      .weight = plan->parts.items[first + i].weight,
                                      .pmu = plan->parts.items[first + i].pmu};
 
-    struct ctr_count whole = ctr_count_from_parts(parts, count, event->lacks_a_kind);
-    if (whole.quality != CTR_ESTIMATED || parts->pmu == parts[count - 1].pmu)
-        return whole;
+    struct ctr_count sum = ctr_count_from_parts(parts, count, event->lacks_a_kind);
+    if (sum.quality != CTR_ESTIMATED || parts->pmu == parts[count - 1].pmu)
+        return sum;
     /* Kinds of core differ, so each is scaled to its own time, which all events must agree on. */
     for (size_t i = 0; i < count; i++)
         parts[i].on_kind = time_on_kind(plan, parts[i].pmu, since, until);
@@ -244,7 +234,7 @@ static int64_t counts_since(const struct ctr_counters *counters, const struct ct
     CTR_EACH (group, counters->groups)
         if (ctr_has_topdown_metrics(&group->members))
             ctr_topdown_qualify(counters, group, counts);
-    return counters->plan->parts.count ? (int64_t)reading_since(counters, since, 0).enabled : 0;
+    return counters->plan->parts.count ? (int64_t)gain_of(since, counters->latest, 0).enabled : 0;
 }
 
 void ctr_counters_level_times(struct ctr_counters *counters, int64_t tolerance)
@@ -253,9 +243,9 @@ void ctr_counters_level_times(struct ctr_counters *counters, int64_t tolerance)
     uint64_t longest = 0;
 
     for (size_t i = 0; i < parts; i++)
-        longest = MAX(longest, reading_since(counters, counters->taken, i).enabled);
+        longest = MAX(longest, gain_of(counters->taken, counters->latest, i).enabled);
     for (size_t i = 0; i < parts; i++)
-        if (reading_since(counters, counters->taken, i).enabled + (uint64_t)tolerance < longest)
+        if (gain_of(counters->taken, counters->latest, i).enabled + (uint64_t)tolerance < longest)
             counters->taken[i].enabled = counters->latest[i].enabled - longest;
 }
 
@@ -275,10 +265,8 @@ int64_t ctr_counters_total(const struct ctr_counters *counters, struct ctr_count
 
 void ctr_counters_restart(struct ctr_counters *counters)
 {
-    memcpy(counters->origin, counters->latest,
-           counters->plan->parts.count * sizeof *counters->origin);
-    memcpy(counters->taken, counters->latest,
-           counters->plan->parts.count * sizeof *counters->taken);
+    for (size_t i = 0; i < counters->plan->parts.count; i++)
+        counters->origin[i] = counters->taken[i] = counters->latest[i];
 }
 
 bool ctr_counters_have_run(const struct ctr_counters *counters)

@@ -10,7 +10,6 @@
 #include "machine/topology.h"
 
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -19,7 +18,7 @@ enum {
     RING_PAGES = 32
 };
 
-struct births {
+struct forks {
     struct ctr_pool pool;
     CTR_LIST(int) fds;
     CTR_LIST(struct ctr_ring) rings;
@@ -42,25 +41,19 @@ bool ctr_has_only_threads(pid_t pid, ctr_pids tids)
     return existing >= count;
 }
 
-/* An inherited event has a ring only if it is bound to a CPU. After a failure, new threads just
- * stay unknown.
- */
-static void watch_cpu(struct births *births, int cpu, ctr_pids creators)
+/* An inherited event needs a CPU to have a ring. After a failure, new threads stay unknown. */
+static void watch_cpu(struct forks *forks, int cpu, ctr_pids creators)
 {
     struct ctr_ring ring;
     int ring_fd = -1;
 
     CTR_EACH (tid, creators) {
-        struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-                                       .config = PERF_COUNT_SW_DUMMY,
-                                       .inherit = 1,
-                                       .task = 1,
-                                       .exclude_kernel = 1};
+        struct perf_event_attr attr = {CTR_DUMMY_EVENT, .inherit = 1, .task = 1};
         int fd = ctr_perf_open(&attr, *tid, cpu, -1, 0);
 
         if (fd < 0)
             continue;
-        CTR_APPEND(&births->pool, births->fds) = fd;
+        CTR_APPEND(&forks->pool, forks->fds) = fd;
         if (ring_fd >= 0) {
             ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring_fd);
             continue;
@@ -68,16 +61,16 @@ static void watch_cpu(struct births *births, int cpu, ctr_pids creators)
         if (!ctr_ring_map(&ring, fd, RING_PAGES * (size_t)sysconf(_SC_PAGESIZE), false))
             return;
         ring_fd = fd;
-        CTR_APPEND(&births->pool, births->rings) = ring;
+        CTR_APPEND(&forks->pool, forks->rings) = ring;
     }
 }
 
-static void add_newborn(struct births *births, pid_t pid, ctr_pids *tids)
+static void add_new_threads(struct forks *forks, pid_t pid, ctr_pids *tids)
 {
-    CTR_EACH (ring, births->rings)
+    CTR_EACH (ring, forks->rings)
         for (const struct task_record *record; (record = (void *)ctr_ring_next(ring, NULL));)
             if (record->header.type == PERF_RECORD_FORK && record->pid == pid)
-                CTR_APPEND(&births->pool, *tids) = record->tid;
+                CTR_APPEND(&forks->pool, *tids) = record->tid;
 }
 
 static void forget_ended(pid_t pid, ctr_pids *tids, size_t first)
@@ -95,24 +88,24 @@ bool ctr_await_full_inheritance(struct ctr_machine *machine, pid_t pid, ctr_pids
 {
     struct timespec pause = ctr_timespec(CTR_MILLISECOND / 10);
     ctr_cpus online = ctr_online_cpus(machine);
-    struct births births = {0};
+    struct forks forks = {0};
     ctr_pids known = {0};
     bool is_proven = false;
 
     CTR_EACH (cpu, online)
-        watch_cpu(&births, *cpu, creators);
+        watch_cpu(&forks, *cpu, creators);
     for (size_t i = 0; i < tids.count; i++)
-        CTR_APPEND(&births.pool, known) = tids.items[i];
+        CTR_APPEND(&forks.pool, known) = tids.items[i];
     for (int64_t deadline = ctr_now() + timeout; !is_proven && ctr_now() < deadline;) {
         nanosleep(&pause, NULL);
         forget_ended(pid, &known, tids.count);
-        add_newborn(&births, pid, &known);
+        add_new_threads(&forks, pid, &known);
         is_proven = ctr_has_only_threads(pid, known);
     }
-    CTR_EACH (ring, births.rings)
+    CTR_EACH (ring, forks.rings)
         ctr_ring_unmap(ring);
-    CTR_EACH (fd, births.fds)
+    CTR_EACH (fd, forks.fds)
         close(*fd);
-    ctr_pool_free(&births.pool);
+    ctr_pool_free(&forks.pool);
     return is_proven;
 }

@@ -49,48 +49,46 @@ static void include(const struct grouper *grouper, indexes *events, int index)
         CTR_APPEND(grouper->pool, *events) = index;
 }
 
-/* Adds the formula's events to the bundle if they all fit there. */
-static bool join(const struct grouper *grouper, indexes *metric_group,
-                 const struct ctr_formula *formula)
+/* Adds the formula's events to the group if they all fit there. */
+static bool join(const struct grouper *grouper, indexes *group, const struct ctr_formula *formula)
 {
-    size_t had = metric_group->count;
+    size_t had = group->count;
 
     CTR_EACH (input, formula->inputs)
-        include(grouper, metric_group, input->event);
-    if (metric_group->count == had || fit(grouper, metric_group))
+        include(grouper, group, input->event);
+    if (group->count == had || fit(grouper, group))
         return true;
-    metric_group->count = had;
+    group->count = had;
     return false;
 }
 
-/* The event, or a hidden copy of it, that is counted in the bundle. */
-static int copy_in_metric_group(const struct grouper *grouper, int index, unsigned metric_group)
+/* The event, or a hidden copy of it, that is counted in the group. */
+static int event_in_group(const struct grouper *grouper, int index, unsigned id)
 {
     struct ctr_set *set = grouper->set;
     struct ctr_event copy = set->events.items[index];
 
     if (!copy.metric_group) {
-        set->events.items[index].metric_group = metric_group;
+        set->events.items[index].metric_group = id;
         return index;
     }
     CTR_EACH (event, set->events)
-        if (event->metric_group == metric_group && event->encodings.items == copy.encodings.items)
+        if (event->metric_group == id && event->encodings.items == copy.encodings.items)
             return (int)(event - set->events.items);
     if (set->events.count == CTR_WIDTH_LIMIT)
         return index;
-    copy.metric_group = metric_group;
+    copy.metric_group = id;
     copy.is_hidden = true;
     copy.column = -1;
     return ctr_set_add_event(grouper->pool, set, &copy);
 }
 
-static void move_into_metric_group(const struct grouper *grouper, struct ctr_metric *metric,
-                                   unsigned metric_group)
+static void move_into_group(const struct grouper *grouper, struct ctr_metric *metric, unsigned id)
 {
     for (size_t input = 0; input < metric->formula->inputs.count; input++) {
         int index = metric->formula->inputs.items[input].event;
         int copy = needs_counter(&grouper->set->events.items[index])
-                       ? copy_in_metric_group(grouper, index, metric_group)
+                       ? event_in_group(grouper, index, id)
                        : index;
         struct ctr_formula *changed =
             copy == index ? NULL
@@ -106,7 +104,7 @@ void ctr_set_group_metrics(struct ctr_machine *machine, struct ctr_pool *pool, s
 {
     const struct grouper grouper = {machine, pool, set};
     indexes all = {0}, current = {0};
-    unsigned metric_group = 1;
+    unsigned id = 1;
 
     for (size_t i = 0; set->metrics.count && i < set->events.count; i++)
         include(&grouper, &all, (int)i);
@@ -121,8 +119,8 @@ void ctr_set_group_metrics(struct ctr_machine *machine, struct ctr_pool *pool, s
             if (!join(&grouper, &fresh, metric->formula))
                 continue; /* too large by itself: its events are scaled one by one */
             current = fresh;
-            metric_group++;
+            id++;
         }
-        move_into_metric_group(&grouper, metric, metric_group);
+        move_into_group(&grouper, metric, id);
     }
 }

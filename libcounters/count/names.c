@@ -1,11 +1,10 @@
 #include "count/names.h"
 
 #include "base/hash.h"
+#include "base/parse.h"
 #include "count/probe.h"
 #include "event/resolve.h"
 #include "machine/access.h"
-
-#include <ctype.h>
 
 struct collector {
     const struct ctr_builder *builder;
@@ -24,35 +23,31 @@ static bool needs_trying(const struct collector *collector, const char *origin)
 
 static bool can_count(const struct ctr_builder *builder, const char *name)
 {
-    struct ctr_event_spec event_spec = ctr_event_spec_for(builder->pool, name);
-    struct ctr_set set = {.events = {&(struct ctr_event){0}, 1}};
+    struct ctr_machine *machine = builder->catalog->machine;
+    struct ctr_event_spec spec = ctr_event_spec_for(builder->pool, name);
+    struct ctr_event event;
+    struct ctr_set set = {.events = {&event, 1}};
     struct ctr_error error;
 
-    event_spec.is_optional = true;
-    if (!ctr_resolve(builder->catalog, builder->pool, NULL, &event_spec, set.events.items,
-                     &error) ||
-        set.events.items->missing)
+    spec.is_optional = true;
+    if (!ctr_resolve(builder->catalog, builder->pool, NULL, &spec, &event, &error) || event.missing)
         return false;
-    if (!ctr_event_is_hardware(set.events.items))
+    if (!ctr_event_is_hardware(&event))
         return true;
-    if (!ctr_core_pmus(builder->catalog->machine)->count)
+    if (!ctr_core_pmus(machine)->count)
         return false;
-    if (!ctr_machine_is_live(builder->catalog->machine) ||
-        ctr_access_error(builder->catalog->machine, CTR_OWN_USER))
+    if (!ctr_machine_is_live(machine) || ctr_access_error(machine, CTR_OWN_USER))
         return true;
-    return ctr_set_probe(builder->catalog->machine, builder->pool, &set,
-                         (struct ctr_probe_options){0}, &error) &&
-           !set.events.items->missing;
+    return ctr_set_probe(machine, builder->pool, &set, (struct ctr_probe_options){0}, &error) &&
+           !event.missing;
 }
 
 static void collect(void *context, const char *name, const char *origin, const char *description)
 {
     struct collector *collector = context;
     struct ctr_pool *pool = collector->builder->pool;
-    char *lower = ctr_pool_copy(pool, name);
+    const char *lower = ctr_lower(ctr_pool_copy(pool, name));
 
-    for (char *letter = lower; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
     if (ctr_hash_lookup(&collector->seen, lower))
         return;
     ctr_hash_add(&collector->seen, lower);

@@ -46,16 +46,14 @@ static bool counts_there(const struct ctr_encoding *encoding, int cpu)
 {
     if (cpu < 0)
         return true;
-    return encoding->weight && (!encoding->pmu || !encoding->pmu->cpus.count ||
-                                ctr_cpus_have(&encoding->pmu->cpus, cpu));
+    return encoding->weight && (!encoding->pmu || ctr_pmu_has_cpu(encoding->pmu, cpu));
 }
 
 static bool knows_kind_of(const struct ctr_set *set, int cpu)
 {
     CTR_EACH (event, set->events)
         CTR_EACH (encoding, event->encodings)
-            if (encoding->pmu && encoding->pmu->role == CTR_PMU_CORE &&
-                (!encoding->pmu->cpus.count || ctr_cpus_have(&encoding->pmu->cpus, cpu)))
+            if (ctr_is_on(encoding, CTR_PMU_CORE) && ctr_pmu_has_cpu(encoding->pmu, cpu))
                 return true;
     return false;
 }
@@ -144,9 +142,9 @@ static void group_one_pmu(const struct planner *planner, ctr_group members)
 
     if (!join(planner, &group, members.items, members.count)) {
         while (members.count) {
-            ctr_group metric_group = take_alike(planner->pool, &members, is_same_metric_group);
+            ctr_group together = take_alike(planner->pool, &members, is_same_metric_group);
 
-            pack(planner, &group, metric_group.items, metric_group.count);
+            pack(planner, &group, together.items, together.count);
         }
     }
     finish_group(planner, &group);
@@ -158,9 +156,7 @@ static void add_hotplug_witness(const struct planner *planner)
     ctr_group *bound = NULL;
 
     CTR_EACH (group, planner->plan->groups) {
-        const struct ctr_pmu *pmu = hardware_of(group->items);
-
-        if (pmu && pmu->role == CTR_PMU_UNCORE)
+        if (ctr_is_on(&group->items->encoding, CTR_PMU_UNCORE))
             continue; /* the kernel moves these to another CPU */
         if (group->count > 1)
             return;

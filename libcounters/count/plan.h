@@ -52,8 +52,7 @@ struct ctr_plan {
     CTR_LIST(struct ctr_encoding) parts;
 };
 
-/* cpu is -1 for a plan that serves any thread. Without trials it opens nothing, and splits nothing.
- */
+/* cpu is -1 for a plan that serves any thread. Without trials it opens and splits nothing. */
 struct ctr_plan *ctr_plan_make(struct ctr_pool *pool, const struct ctr_set *set, int cpu,
                                bool with_trials);
 

@@ -6,17 +6,17 @@
 
 #include <unistd.h>
 
-struct gate {
+struct prober {
     struct ctr_machine *machine;
     struct ctr_pool *pool;
-    struct ctr_probe_options probing;
+    struct ctr_probe_options options;
     struct ctr_error *error;
 };
 
-static bool refuse(const struct gate *gate, enum ctr_scope scope)
+static bool refuse(const struct prober *prober, enum ctr_scope scope)
 {
-    return ctr_explain_refusal(gate->machine, scope, ctr_access_error(gate->machine, scope),
-                               gate->error);
+    return ctr_explain_refusal(prober->machine, scope, ctr_access_error(prober->machine, scope),
+                               prober->error);
 }
 
 static bool is_in_usage(const struct ctr_event *event)
@@ -35,33 +35,34 @@ static bool is_in_usage(const struct ctr_event *event)
 }
 
 /* Without kernel mode, perf's own events read too low or 0, with no error. */
-static bool check_task_access(const struct gate *gate, struct ctr_event *event)
+static bool check_task_access(const struct prober *prober, struct ctr_event *event)
 {
     enum ctr_scope scope =
         ctr_event_is_clock(event) || event->mode == CTR_USER ? CTR_OWN_USER : CTR_OWN_KERNEL;
 
-    if (!ctr_access_error(gate->machine, CTR_OWN_KERNEL) || !ctr_access_error(gate->machine, scope))
+    if (!ctr_access_error(prober->machine, CTR_OWN_KERNEL) ||
+        !ctr_access_error(prober->machine, scope))
         return true;
     if (ctr_event_is_hardware(event) && !event->is_mode_fixed) {
         event->mode = CTR_USER;
-        return !ctr_access_error(gate->machine, CTR_OWN_USER) || refuse(gate, CTR_OWN_USER);
+        return !ctr_access_error(prober->machine, CTR_OWN_USER) || refuse(prober, CTR_OWN_USER);
     }
-    if (gate->probing.has_usage && is_in_usage(event)) {
+    if (prober->options.has_usage && is_in_usage(event)) {
         event->source = CTR_FROM_RUSAGE;
         return true;
     }
     /* The kernel's other events are no reason to give up on the rest of the set. */
-    event->is_optional |= gate->probing.has_usage && ctr_event_software_id(event) >= 0 &&
+    event->is_optional |= prober->options.has_usage && ctr_event_software_id(event) >= 0 &&
                           event->mode == CTR_BOTH_MODES;
-    return refuse(gate, scope);
+    return refuse(prober, scope);
 }
 
 /* 0, or the errno value with which the kernel refuses the encoding alone. */
-static int probe(const struct gate *gate, const struct ctr_event *event,
+static int probe(const struct prober *prober, const struct ctr_event *event,
                  const struct ctr_encoding *encoding)
 {
     struct ctr_member members[2] = {{*encoding, event, 0}};
-    bool is_uncore = encoding->pmu && encoding->pmu->role == CTR_PMU_UNCORE;
+    bool is_uncore = ctr_is_on(encoding, CTR_PMU_UNCORE);
     size_t count = ctr_topdown_arrange(members, 1), opened = 0;
     int fds[2], code = 0;
 
@@ -77,7 +78,7 @@ static int probe(const struct gate *gate, const struct ctr_event *event,
         code = fds[opened] < 0 ? errno : 0;
     }
     if (opened && encoding->type == PERF_TYPE_TRACEPOINT)
-        CTR_APPEND(&gate->machine->pool, gate->machine->tracepoint_fds) = fds[--opened];
+        CTR_APPEND(&prober->machine->pool, prober->machine->tracepoint_fds) = fds[--opened];
     while (opened)
         close(fds[--opened]);
     return code;
@@ -88,15 +89,16 @@ static bool is_unsupported(int code)
     return code == ENOENT || code == EINVAL || code == EOPNOTSUPP || code == ENODEV;
 }
 
-static bool explain_probe(const struct gate *gate, const struct ctr_encoding *encoding, int code)
+static bool explain_probe(const struct prober *prober, const struct ctr_encoding *encoding,
+                          int code)
 {
     if (!is_unsupported(code))
-        return ctr_explain_refusal(gate->machine,
-                                   gate->probing.is_cpu_wide ? CTR_CPU_WIDE : CTR_OWN_KERNEL, code,
-                                   gate->error);
+        return ctr_explain_refusal(prober->machine,
+                                   prober->options.is_cpu_wide ? CTR_CPU_WIDE : CTR_OWN_KERNEL,
+                                   code, prober->error);
     if (encoding->pmu == &ctr_absent_core)
-        return ctr_explain_no_pmu(gate->machine, gate->error);
-    return ctr_fail(gate->error, code, "%s%s does not support it; see --list",
+        return ctr_explain_no_pmu(prober->machine, prober->error);
+    return ctr_fail(prober->error, code, "%s%s does not support it; see --list",
                     encoding->pmu ? "the PMU " : "this kernel",
                     encoding->pmu ? encoding->pmu->name : "");
 }
@@ -115,57 +117,57 @@ static bool is_in_every_kernel(const struct ctr_encoding *encoding)
     return encoding->type == PERF_TYPE_SOFTWARE && encoding->config[0] <= PERF_COUNT_SW_DUMMY;
 }
 
-static bool probe_encodings(const struct gate *gate, struct ctr_event *event)
+static bool probe_encodings(const struct prober *prober, struct ctr_event *event)
 {
     const struct ctr_pmu *pmu = event->encodings.items[0].pmu;
 
     if (pmu && pmu->quirks & CTR_OPEN_RESETS)
-        return ctr_pmu_claim(gate->machine, pmu, gate->error);
+        return ctr_pmu_claim(prober->machine, pmu, prober->error);
     CTR_EACH (encoding, event->encodings) {
         int code =
-            encoding->weight && !is_in_every_kernel(encoding) ? probe(gate, event, encoding) : 0;
+            encoding->weight && !is_in_every_kernel(encoding) ? probe(prober, event, encoding) : 0;
 
         if (!code)
             continue;
         if (!is_unsupported(code) || !counts_on_another_kind(event, encoding->pmu))
-            return explain_probe(gate, encoding, code);
-        ctr_event_skip_kind(gate->machine, gate->pool, event, encoding->pmu);
+            return explain_probe(prober, encoding, code);
+        ctr_event_skip_kind(prober->machine, prober->pool, event, encoding->pmu);
         event->lacks_a_kind = true;
-        return probe_encodings(gate, event);
+        return probe_encodings(prober, event);
     }
     return true;
 }
 
-static bool probe_event(const struct gate *gate, struct ctr_event *event)
+static bool probe_event(const struct prober *prober, struct ctr_event *event)
 {
     const struct ctr_pmu *pmu = event->encodings.items[0].pmu;
-    bool is_cpu_wide = gate->probing.is_cpu_wide;
+    bool is_cpu_wide = prober->options.is_cpu_wide;
 
     if (!is_cpu_wide && pmu && pmu->role == CTR_PMU_UNCORE)
-        return ctr_misuse(gate->error,
+        return ctr_misuse(prober->error,
                           "the PMU %s counts for the whole machine, not for a program; use busstat",
                           pmu->name);
 
-    if (gate->probing.opens_nothing)
+    if (prober->options.opens_nothing)
         return true;
 
-    bool is_allowed =
-        is_cpu_wide ? !ctr_access_error(gate->machine, CTR_CPU_WIDE) || refuse(gate, CTR_CPU_WIDE)
-                    : check_task_access(gate, event);
+    bool is_allowed = is_cpu_wide ? !ctr_access_error(prober->machine, CTR_CPU_WIDE) ||
+                                        refuse(prober, CTR_CPU_WIDE)
+                                  : check_task_access(prober, event);
     /* The kernel checks permission first, but more of it would not make a PMU appear. */
     if (pmu == &ctr_absent_core && !is_allowed)
-        return ctr_explain_no_pmu(gate->machine, gate->error);
-    return is_allowed && (event->source != CTR_FROM_PERF || probe_encodings(gate, event));
+        return ctr_explain_no_pmu(prober->machine, prober->error);
+    return is_allowed && (event->source != CTR_FROM_PERF || probe_encodings(prober, event));
 }
 
 bool ctr_set_probe(struct ctr_machine *machine, struct ctr_pool *pool, struct ctr_set *set,
-                   struct ctr_probe_options probing, struct ctr_error *error)
+                   struct ctr_probe_options options, struct ctr_error *error)
 {
-    const struct gate gate = {machine, pool, probing, error};
+    const struct prober prober = {machine, pool, options, error};
 
     CTR_EACH (event, set->events) {
         if (event->missing || event->source != CTR_FROM_PERF || !event->encodings.count ||
-            probe_event(&gate, event))
+            probe_event(&prober, event))
             continue;
         if (!event->is_optional || error->code == EMFILE) {
             ctr_error_prepend(error, "cannot count '%.200s': ", event->key);

@@ -14,10 +14,10 @@ struct ctr_probe_options {
 };
 
 bool ctr_set_probe(struct ctr_machine *machine, struct ctr_pool *pool, struct ctr_set *set,
-                   struct ctr_probe_options probing, struct ctr_error *error);
+                   struct ctr_probe_options options, struct ctr_error *error);
 
 /*
- * Where a set is too large for the PMU, bundles each formula's events so that they are counted
- * at the same time. An event that two bundles need is counted twice, as KEY#2.
+ * Where a set is too large for the PMU, groups each formula's events so that they are counted
+ * at the same time. An event that two groups need is counted twice, as KEY#2.
  */
 void ctr_set_group_metrics(struct ctr_machine *machine, struct ctr_pool *pool, struct ctr_set *set);

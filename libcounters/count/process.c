@@ -50,12 +50,8 @@ bool ctr_explain_thread_failure(const struct ctr_process_target *target, size_t 
 
 static int open_witness(pid_t tid, int leader)
 {
-    struct perf_event_attr attr = {.type = PERF_TYPE_SOFTWARE,
-                                   .config = PERF_COUNT_SW_DUMMY,
-                                   .read_format = PERF_FORMAT_GROUP,
-                                   .disabled = 1,
-                                   .inherit = 1,
-                                   .exclude_kernel = 1};
+    struct perf_event_attr attr = {CTR_DUMMY_EVENT, .read_format = PERF_FORMAT_GROUP, .disabled = 1,
+                                   .inherit = 1};
 
     return ctr_perf_open(&attr, tid, -1, leader, 0);
 }
@@ -173,7 +169,7 @@ static bool has_run(struct ctr_attach *attach, void *handle)
     return false;
 }
 
-static int64_t timeout(struct ctr_attach *attach, unsigned round)
+static int64_t round_timeout(struct ctr_attach *attach, unsigned round)
 {
     const struct attaching *self = attach->context;
 
@@ -181,8 +177,7 @@ static int64_t timeout(struct ctr_attach *attach, unsigned round)
         return -1;
     if (round < PLAIN_ROUNDS)
         return 0;
-    /* 1, 2, 1, 4, 1, 2, 1, 8 milliseconds and so on: each length gets an equal share of the time.
-     */
+    /* 1, 2, 1, 4, 1, 2, 1, 8 ms and so on: each length gets an equal share of the time. */
     return CTR_MILLISECOND << __builtin_ctz((round - PLAIN_ROUNDS + 1) | 256);
 }
 
@@ -197,7 +192,7 @@ bool ctr_process_attach(const struct ctr_builder *builder, const struct ctr_proc
                                 .open = open_thread,
                                 .close = close_thread,
                                 .has_run = has_run,
-                                .timeout = timeout};
+                                .timeout = round_timeout};
     bool is_open = ctr_attach(&attach);
 
     CTR_EACH (thread, attach.threads) {

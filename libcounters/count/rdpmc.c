@@ -22,7 +22,7 @@ bool ctr_set_allow_rdpmc(struct ctr_machine *machine, struct ctr_set *set)
 
     CTR_EACH (event, set->events)
         CTR_EACH (encoding, event->encodings)
-            if (encoding->pmu && encoding->pmu->role == CTR_PMU_CORE)
+            if (ctr_is_on(encoding, CTR_PMU_CORE))
                 ctr_pmu_place(machine, encoding->pmu, "rdpmc", 1, encoding->config, &without_field);
     return true;
 }
@@ -31,8 +31,7 @@ bool ctr_set_allow_rdpmc(struct ctr_machine *machine, struct ctr_set *set)
 static bool is_plain_hardware(const ctr_group *group)
 {
     CTR_EACH (member, *group)
-        if (!member->encoding.pmu || member->encoding.pmu->role != CTR_PMU_CORE ||
-            member->encoding.needs_slots)
+        if (!ctr_is_on(&member->encoding, CTR_PMU_CORE) || member->encoding.needs_slots)
             return false;
     return true;
 }

@@ -21,7 +21,7 @@ struct ctr_sets_request {
 
 bool ctr_sets_build(const struct ctr_builder *builder, struct ctr_sets_request request,
                     ctr_sets *sets);
-/* ctr_set_admit, but a captured machine has no counter to open. */
+/* ctr_set_probe, but a captured machine has no counter to open. */
 bool ctr_build_probe(const struct ctr_builder *builder, struct ctr_set *set,
                      struct ctr_probe_options probing);
 /* Notes where counts cover less than both modes, or come from another source. */

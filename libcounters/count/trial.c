@@ -43,8 +43,7 @@ static bool visit_kind(const struct ctr_pmu *pmu, cpu_set_t *home)
 {
     cpu_set_t there;
 
-    if (!pmu->cpus.count || ctr_cpus_have(&pmu->cpus, sched_getcpu()) ||
-        sched_getaffinity(0, sizeof *home, home) != 0)
+    if (ctr_pmu_has_cpu(pmu, sched_getcpu()) || sched_getaffinity(0, sizeof *home, home) != 0)
         return false;
     CPU_ZERO(&there);
     CTR_EACH (cpu, pmu->cpus)

@@ -29,6 +29,17 @@ struct ctr_usage ctr_usage_from_rusage(const struct rusage *usage)
                               }};
 }
 
+struct ctr_usage ctr_usage_of_self(void)
+{
+    struct rusage raw = {0};
+
+    getrusage(RUSAGE_THREAD, &raw);
+
+    struct ctr_usage usage = ctr_usage_from_rusage(&raw);
+    usage.figures[CTR_CPU_TIME] = (uint64_t)ctr_clock(CLOCK_THREAD_CPUTIME_ID);
+    return usage;
+}
+
 struct rusage ctr_usage_of_zombie(pid_t pid)
 {
     struct rusage usage = {0};
@@ -113,12 +124,12 @@ static bool add_process(struct ctr_machine *machine, struct ctr_pool *pool, pid_
         (cpu_time > 0 ? (uint64_t)cpu_time : 0) +
         ticks_to_ns(stat.fields[CTR_STAT_CHILD_USER] + stat.fields[CTR_STAT_CHILD_SYSTEM]);
     CTR_EACH (tid, threads) {
-        struct ctr_usage own;
+        struct ctr_usage thread;
 
-        if (!read_thread(machine, pid, *tid, &own))
+        if (!read_thread(machine, pid, *tid, &thread))
             continue;
-        usage->figures[CTR_SWITCHES] += own.figures[CTR_SWITCHES];
-        living_faults += own.figures[CTR_MINOR_FAULTS];
+        usage->figures[CTR_SWITCHES] += thread.figures[CTR_SWITCHES];
+        living_faults += thread.figures[CTR_MINOR_FAULTS];
         ctr_add_children(machine, pool, pid, *tid, children);
     }
     usage->departed +=
@@ -186,5 +197,19 @@ struct ctr_count ctr_usage_count(const struct ctr_usage *usage, const struct ctr
         return figure(usage, CTR_SWITCHES);
     default:
         return figure(usage, CTR_CPU_TIME);
+    }
+}
+
+void ctr_usage_add_counts(const struct ctr_set *set, struct ctr_usage before,
+                          const struct ctr_usage *after, struct ctr_count *sums)
+{
+    struct ctr_usage used = ctr_usage_take(&before, after);
+
+    for (size_t i = 0; i < set->events.count; i++) {
+        if (set->events.items[i].source == CTR_FROM_RUSAGE) {
+            struct ctr_count count = ctr_usage_count(&used, &set->events.items[i]);
+
+            ctr_count_add(&sums[i], &count);
+        }
     }
 }

@@ -25,6 +25,8 @@ struct ctr_usage {
 bool ctr_sets_need_usage(const ctr_sets *sets);
 
 struct ctr_usage ctr_usage_from_rusage(const struct rusage *usage);
+/* The calling thread's. */
+struct ctr_usage ctr_usage_of_self(void);
 /* One thread's own, even a zombie's. False if it is gone. */
 bool ctr_usage_of_thread(struct ctr_machine *machine, pid_t pid, pid_t tid,
                          struct ctr_usage *usage);
@@ -40,6 +42,9 @@ void ctr_usage_add(struct ctr_usage *sum, const struct ctr_usage *usage);
 struct ctr_usage ctr_usage_take(struct ctr_usage *taken, const struct ctr_usage *now);
 /* For an event whose source is rusage. */
 struct ctr_count ctr_usage_count(const struct ctr_usage *usage, const struct ctr_event *event);
+/* Adds what was used between two readings to the sums of all such events in the set. */
+void ctr_usage_add_counts(const struct ctr_set *set, struct ctr_usage before,
+                          const struct ctr_usage *after, struct ctr_count *sums);
 
 /* Nanoseconds for which the process's threads have run, or -1. */
 int64_t ctr_cpu_time_of(pid_t pid);

@@ -16,12 +16,8 @@ const char ctr_switched_reason[] = "the program switched its counters with "
 
 static int open_dummy(bool is_enabled)
 {
-    struct perf_event_attr attr = {.size = sizeof attr,
-                                   .type = PERF_TYPE_SOFTWARE,
-                                   .config = PERF_COUNT_SW_DUMMY,
-                                   .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
-                                   .disabled = !is_enabled,
-                                   .exclude_kernel = true};
+    struct perf_event_attr attr = {CTR_DUMMY_EVENT, .read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
+                                   .disabled = !is_enabled};
 
     return ctr_perf_open(&attr, 0, -1, -1, 0);
 }
@@ -38,7 +34,7 @@ bool ctr_witness_open(struct ctr_witness *witness, bool is_needed)
 {
     static const uint32_t still;
 
-    *witness = (struct ctr_witness){.wire = &still, .at_rest = 1, .off = -1};
+    *witness = (struct ctr_witness){.seqlock = &still, .at_rest = 1, .off = -1};
     if (!is_needed)
         return true;
     if ((witness->on = open_dummy(true)) < 0)
@@ -51,7 +47,7 @@ bool ctr_witness_open(struct ctr_witness *witness, bool is_needed)
         mmap(NULL, (size_t)sysconf(_SC_PAGESIZE), PROT_READ, MAP_SHARED, witness->off, 0);
     if (page != MAP_FAILED) {
         witness->page = page;
-        witness->wire = &page->lock;
+        witness->seqlock = &page->lock;
         witness->at_rest = page->lock;
         close(witness->off);
         witness->off = -1;
@@ -71,8 +67,7 @@ void ctr_witness_close(struct ctr_witness *witness, bool is_child)
     witness->tid = 0;
 }
 
-/* Whether an event has been enabled, and its thread on a CPU, all the time since the lag was taken.
- */
+/* Whether an event has stayed enabled, and its thread on a CPU, since the lag was taken. */
 static bool has_kept_pace(int64_t *lag, uint64_t enabled)
 {
     int64_t now = ctr_now() - (int64_t)enabled;

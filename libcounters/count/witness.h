@@ -12,15 +12,15 @@
 struct ctr_witness {
     /* The seqlock in the page of an event that we never enable. It changes if the event is ever
      * scheduled. */
-    const volatile uint32_t *wire;
+    const volatile uint32_t *seqlock;
     uint32_t at_rest;
     _Atomic bool has_seen;
 
     pid_t tid;   /* 0 if it is not open */
     int on, off; /* descriptors; off is -1 if its page is mapped */
     void *page;
-    int64_t lag,
-        counter_lag; /* clock minus enabled time at the last check: of `on`, and of a counter */
+    /* The clock minus the enabled time at the last check: of `on`, and of a counter. */
+    int64_t lag, counter_lag;
 };
 
 extern const char ctr_switched_reason[];
@@ -38,5 +38,5 @@ bool ctr_witness_has_seen(struct ctr_witness *witness);
 /* For a reader that has just found its counters on the PMU. */
 static inline bool ctr_witness_is_at_rest(const struct ctr_witness *witness)
 {
-    return *witness->wire == witness->at_rest && !witness->has_seen;
+    return *witness->seqlock == witness->at_rest && !witness->has_seen;
 }

@@ -46,8 +46,7 @@ static void add_scaled(const struct ctr_builder *builder, struct ctr_set *set,
     char *name = ctr_pool_printf(builder->pool, "%s_%s", domain ? domain : event->key, unit);
     struct ctr_buffer formula = {0};
 
-    for (char *letter = strrchr(name, '_'); *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    ctr_lower(strrchr(name, '_'));
     ctr_buffer_printf(&formula, "{%s} * %.17g%s", event->key, event->scale, divisor);
     ctr_build_derived(builder, set, name, ctr_buffer_text(&formula), is_hidden);
     ctr_buffer_free(&formula);
@@ -71,13 +70,13 @@ void ctr_build_add(const struct ctr_builder *builder, struct ctr_set *set,
 }
 
 static bool add_event_spec(const struct ctr_builder *builder, struct ctr_set *set,
-                           const struct ctr_event_spec *event_spec, bool is_hidden)
+                           const struct ctr_event_spec *spec, bool is_hidden)
 {
     struct ctr_event event;
 
     if (set->events.count >= CTR_EVENT_LIMIT)
         return ctr_misuse(builder->error, "a set holds at most %d events", CTR_EVENT_LIMIT);
-    if (!ctr_resolve(builder->catalog, builder->pool, NULL, event_spec, &event, builder->error))
+    if (!ctr_resolve(builder->catalog, builder->pool, NULL, spec, &event, builder->error))
         return false;
     event.is_hidden = is_hidden;
     ctr_build_add(builder, set, &event);
@@ -87,12 +86,12 @@ static bool add_event_spec(const struct ctr_builder *builder, struct ctr_set *se
 static bool add_optional(const struct ctr_builder *builder, struct ctr_set *set, const char *name,
                          bool is_hidden)
 {
-    struct ctr_event_spec event_spec =
+    struct ctr_event_spec spec =
         ctr_event_spec_for(builder->pool, ctr_pool_copy(builder->pool, name));
 
-    event_spec.is_optional = true;
-    event_spec.column = -1;
-    return add_event_spec(builder, set, &event_spec, is_hidden);
+    spec.is_optional = true;
+    spec.column = -1;
+    return add_event_spec(builder, set, &spec, is_hidden);
 }
 
 bool ctr_build_optional(const struct ctr_builder *builder, struct ctr_set *set, const char *name)
@@ -102,44 +101,44 @@ bool ctr_build_optional(const struct ctr_builder *builder, struct ctr_set *set, 
 
 /* Each tracepoint that a pattern matches is a column under its own name, so that no picN moves. */
 static bool add_matches(const struct ctr_builder *builder, struct ctr_set *set,
-                        const struct ctr_event_spec *event_spec)
+                        const struct ctr_event_spec *spec)
 {
-    bool is_pattern = strchr(event_spec->name, ':') && strpbrk(event_spec->name, CTR_WILDCARDS);
+    bool is_pattern = strchr(spec->name, ':') && strpbrk(spec->name, CTR_WILDCARDS);
     ctr_names names = is_pattern ? ctr_tracepoint_names(builder->catalog->machine) : (ctr_names){0};
-    const char *modifiers = ctr_after(event_spec->key, event_spec->name);
+    const char *modifiers = ctr_after(spec->key, spec->name);
     size_t before = set->events.count;
 
     CTR_EACH (name, names) {
-        struct ctr_event_spec match = *event_spec;
+        struct ctr_event_spec match = *spec;
 
-        if (fnmatch(event_spec->name, *name, FNM_CASEFOLD) != 0)
+        if (fnmatch(spec->name, *name, FNM_CASEFOLD) != 0)
             continue;
         match.name = *name;
         match.key = ctr_pool_printf(builder->pool, "%s%s", *name, modifiers ? modifiers : "");
         match.column = -1;
         if (!add_event_spec(builder, set, &match, false)) {
-            ctr_error_append(builder->error, "; narrow '%.100s'", event_spec->key);
+            ctr_error_append(builder->error, "; narrow '%.100s'", spec->key);
             return false;
         }
     }
-    return set->events.count > before || add_event_spec(builder, set, event_spec, false);
+    return set->events.count > before || add_event_spec(builder, set, spec, false);
 }
 
-struct ctr_set *ctr_build_spec(const struct ctr_builder *builder, const char *spec)
+struct ctr_set *ctr_build_spec(const struct ctr_builder *builder, const char *text)
 {
-    struct ctr_set *set = ctr_build_empty(builder, spec);
+    struct ctr_set *set = ctr_build_empty(builder, text);
     bool has_attributes = false, takes_attributes = false;
-    ctr_event_specs event_specs;
+    ctr_event_specs specs;
 
     set->is_named = false;
-    if (!ctr_spec_parse(builder->pool, spec, &event_specs, builder->error)) {
-        ctr_error_prepend(builder->error, "bad spec '%.100s': ", spec);
+    if (!ctr_spec_parse(builder->pool, text, &specs, builder->error)) {
+        ctr_error_prepend(builder->error, "bad spec '%.100s': ", text);
         return NULL;
     }
-    CTR_EACH (event_spec, event_specs) {
-        if (!add_matches(builder, set, event_spec))
+    CTR_EACH (spec, specs) {
+        if (!add_matches(builder, set, spec))
             return NULL;
-        has_attributes |= event_spec->attributes.count > 0;
+        has_attributes |= spec->attributes.count > 0;
     }
     CTR_EACH (event, set->events)
         CTR_EACH (encoding, event->encodings)
@@ -148,7 +147,7 @@ struct ctr_set *ctr_build_spec(const struct ctr_builder *builder, const char *sp
         ctr_error_set(builder->error, EINVAL, true,
                       "bad spec '%.100s': it gives an attribute, which only hardware events take; "
                       "leave that out",
-                      spec);
+                      text);
         return NULL;
     }
     return set;
@@ -170,13 +169,13 @@ static bool check_metric_name(const char *name, struct ctr_error *error)
 static bool add_shown_events(const struct ctr_builder *builder, struct ctr_set *set,
                              const char *list)
 {
-    ctr_event_specs event_specs;
+    ctr_event_specs specs;
 
-    if (!ctr_spec_parse(builder->pool, list, &event_specs, builder->error))
+    if (!ctr_spec_parse(builder->pool, list, &specs, builder->error))
         return false;
-    CTR_EACH (event_spec, event_specs) {
-        event_spec->is_optional = true;
-        if (!add_event_spec(builder, set, event_spec, false))
+    CTR_EACH (spec, specs) {
+        spec->is_optional = true;
+        if (!add_event_spec(builder, set, spec, false))
             return false;
     }
     return true;
@@ -241,12 +240,11 @@ struct ctr_set *ctr_build_preset(const struct ctr_builder *builder, const char *
     return NULL;
 }
 
-/* It takes the mode of the set's other hardware events, so that the formula compares like with
- * like. */
+/* It takes the mode of the other hardware events, so the formula compares like with like. */
 static bool add_formula_input(const struct ctr_builder *builder, struct ctr_set *set,
                               const char *name)
 {
-    struct ctr_event_spec event_spec = ctr_event_spec_for(builder->pool, name);
+    struct ctr_event_spec spec = ctr_event_spec_for(builder->pool, name);
     struct ctr_event model = {.mode = CTR_BOTH_MODES};
     size_t index = set->events.count;
 
@@ -256,8 +254,8 @@ static bool add_formula_input(const struct ctr_builder *builder, struct ctr_set 
             break;
         }
     }
-    event_spec.column = -1;
-    if (!add_event_spec(builder, set, &event_spec, true)) {
+    spec.column = -1;
+    if (!add_event_spec(builder, set, &spec, true)) {
         if (builder->error->is_usage && strchr(name, '-'))
             ctr_error_append(builder->error, "; to subtract, put blanks round the minus");
         return false;

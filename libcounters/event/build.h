@@ -15,7 +15,7 @@ struct ctr_builder {
 CTR_PRINTF(2, 3) void ctr_note(const struct ctr_builder *builder, const char *format, ...);
 
 struct ctr_set *ctr_build_empty(const struct ctr_builder *builder, const char *label);
-struct ctr_set *ctr_build_spec(const struct ctr_builder *builder, const char *spec);
+struct ctr_set *ctr_build_spec(const struct ctr_builder *builder, const char *text);
 struct ctr_set *ctr_build_preset(const struct ctr_builder *builder, const char *name);
 
 /* Adds a resolved event, and a metric for its scale if it has one. */

@@ -3,18 +3,14 @@
 #include "base/nearest.h"
 #include "base/parse.h"
 #include "event/generic.h"
-#include "event/kinds.h"
 #include "machine/tracefs.h"
 
-#include <fcntl.h>
-#include <strings.h>
 #include <unistd.h>
 
 bool ctr_catalog_add_directory(struct ctr_catalog *catalog, const char *directory,
                                struct ctr_error *error)
 {
     struct ctr_pool *pool = &catalog->machine->pool;
-    size_t had = catalog->user_files.count;
 
     /* The slash makes a plain file fail too. */
     if (access(ctr_pool_printf(pool, "%s/", directory), R_OK) != 0)
@@ -22,17 +18,12 @@ bool ctr_catalog_add_directory(struct ctr_catalog *catalog, const char *director
                           strerror(errno));
 
     const char *map_file = ctr_vendor_map_file(catalog->machine, directory);
-    ctr_names names = ctr_directory_names(pool, AT_FDCWD, directory);
+    ctr_names files = ctr_directory_files(pool, directory, ".events");
     if (map_file)
         CTR_APPEND(pool, catalog->map_files) = map_file;
-    CTR_EACH (name, names) {
-        const char *extension = strrchr(*name, '.');
-
-        if (extension && strcasecmp(extension, ".events") == 0)
-            CTR_APPEND(pool, catalog->user_files) =
-                ctr_pool_printf(pool, "%s/%s", directory, *name);
-    }
-    return map_file || catalog->user_files.count > had ||
+    CTR_EACH (file, files)
+        CTR_APPEND(pool, catalog->user_files) = *file;
+    return map_file || files.count ||
            ctr_misuse(error,
                       "%s has no mapfile.csv and no *.events file; name the top of Intel's perfmon "
                       "or the kernel's pmu-events directory",
@@ -109,7 +100,6 @@ bool ctr_catalog_list(struct ctr_catalog *catalog, const struct ctr_pmu *uncore,
     struct ctr_machine *machine = catalog->machine;
     struct listing listing = {catalog, visit, context};
     const ctr_pmus *cores = ctr_core_pmus(machine), *all = ctr_all_pmus(machine);
-    struct ctr_generic generic;
 
     if (!ctr_catalog_tables(catalog, error) || !ctr_catalog_vendor_events(catalog, error))
         return false;
@@ -117,8 +107,7 @@ bool ctr_catalog_list(struct ctr_catalog *catalog, const struct ctr_pmu *uncore,
         list_pmu(&listing, uncore);
         return true;
     }
-    for (size_t i = 0; ctr_generic_at(&machine->pool, i, &generic); i++)
-        visit(context, generic.name, "generic", generic.description);
+    ctr_generic_list(&machine->pool, visit, context);
     if (!cores->count)
         list_table(&listing, NULL);
     CTR_EACH (core, *cores)

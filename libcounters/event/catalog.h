@@ -24,6 +24,11 @@ const struct ctr_tables *ctr_catalog_tables(struct ctr_catalog *catalog, struct 
 const ctr_vendor_events *ctr_catalog_vendor_events(struct ctr_catalog *catalog,
                                                    struct ctr_error *error);
 
+/* Once the tables are loaded: sets their lone_kind, or the catalog's mixed_kinds. */
+void ctr_kinds_find(struct ctr_catalog *catalog);
+/* Whether every kind of Intel core gives the encoding the same meaning. */
+bool ctr_is_architectural(const struct ctr_encoding *encoding);
+
 /* Visits each name that an uncore PMU knows, or with NULL those of the cores and the kernel. */
 bool ctr_catalog_list(struct ctr_catalog *catalog, const struct ctr_pmu *uncore,
                       ctr_name_visitor *visit, void *context, struct ctr_error *error);

@@ -2,7 +2,6 @@
 
 #include "base/parse.h"
 #include "event/generic.h"
-#include "event/kinds.h"
 #include "machine/access.h"
 #include "machine/tracefs.h"
 
@@ -29,7 +28,7 @@ static bool add(struct ctr_encoder *encoder, struct ctr_encoding encoding)
                           CTR_ENCODING_LIMIT - CTR_KIND_LIMIT);
     if (encoding.type == PERF_TYPE_SOFTWARE || encoding.type == PERF_TYPE_TRACEPOINT)
         encoding.pmu = NULL;
-    if (encoder->is_named && encoding.pmu && encoding.pmu->role == CTR_PMU_CORE &&
+    if (encoder->is_named && ctr_is_on(&encoding, CTR_PMU_CORE) &&
         !ctr_is_architectural(&encoding) && !check_one_kind(encoder))
         return false;
     CTR_APPEND(encoder->pool, encoder->event->encodings) = encoding;
@@ -158,16 +157,15 @@ static bool encode_term(struct ctr_encoder *encoder, char *term)
                               term, WEIGHT_LIMIT);
         term = star + 1;
     }
-    struct ctr_event_spec event_spec = ctr_event_spec_for(encoder->pool, ctr_trim(term));
-    if (event_spec.precision)
+    struct ctr_event_spec spec = ctr_event_spec_for(encoder->pool, ctr_trim(term));
+    if (spec.precision)
         return ctr_misuse(encoder->error, "its definition may not ask for precision with p");
     event->mode = 0;
-    if (!(strchr(event_spec.name, '=') && !strchr(event_spec.name, ':')
-              ? ctr_encode_terms(encoder, event_spec.name)
-              : ctr_encode_name(encoder, event_spec.name)))
+    if (!(strchr(spec.name, '=') && !strchr(spec.name, ':') ? ctr_encode_terms(encoder, spec.name)
+                                                            : ctr_encode_name(encoder, spec.name)))
         return false;
-    if (event_spec.suffix_mode)
-        event->mode = event_spec.suffix_mode;
+    if (spec.suffix_mode)
+        event->mode = spec.suffix_mode;
     for (size_t i = first; i < event->encodings.count; i++)
         event->encodings.items[i].weight *= weight;
     return true;

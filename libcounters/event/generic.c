@@ -44,16 +44,6 @@ static const char *const caches[] = {"L1-dcache-", "L1-icache-", "LLC-", "dTLB-"
 static const char *const accesses[] = {"loads",        "load-misses", "stores",
                                        "store-misses", "prefetches",  "prefetch-misses"};
 
-static struct ctr_generic cache_event(const char *name, size_t cache, size_t access)
-{
-    return (struct ctr_generic){
-        .name = name,
-        .type = PERF_TYPE_HW_CACHE,
-        .config = cache | (access / 2) << 8 | (access % 2) << 16,
-        .description = "Generic cache event; the kernel chooses what it counts on this CPU",
-    };
-}
-
 static bool is_same(const char *known, const char *name)
 {
     return known && strcasecmp(known, name) == 0;
@@ -73,7 +63,9 @@ bool ctr_generic_find(const char *name, struct ctr_generic *found)
         const char *rest = ctr_after(name, caches[cache]);
 
         for (size_t access = 0; rest && access < CTR_LENGTH(accesses); access++) {
-            *found = cache_event(name, cache, access);
+            *found = (struct ctr_generic){.name = name,
+                                          .type = PERF_TYPE_HW_CACHE,
+                                          .config = cache | (access / 2) << 8 | (access % 2) << 16};
             if (is_same(accesses[access], rest))
                 return true;
         }
@@ -81,17 +73,12 @@ bool ctr_generic_find(const char *name, struct ctr_generic *found)
     return false;
 }
 
-bool ctr_generic_at(struct ctr_pool *pool, size_t index, struct ctr_generic *found)
+void ctr_generic_list(struct ctr_pool *pool, ctr_name_visitor *visit, void *context)
 {
-    if (index < CTR_LENGTH(plain_events)) {
-        *found = plain_events[index];
-        return true;
-    }
-    size_t cache = (index - CTR_LENGTH(plain_events)) / CTR_LENGTH(accesses);
-    size_t access = (index - CTR_LENGTH(plain_events)) % CTR_LENGTH(accesses);
-    if (cache >= CTR_LENGTH(caches))
-        return false;
-    *found =
-        cache_event(ctr_pool_printf(pool, "%s%s", caches[cache], accesses[access]), cache, access);
-    return true;
+    for (size_t i = 0; i < CTR_LENGTH(plain_events); i++)
+        visit(context, plain_events[i].name, "generic", plain_events[i].description);
+    for (size_t cache = 0; cache < CTR_LENGTH(caches); cache++)
+        for (size_t access = 0; access < CTR_LENGTH(accesses); access++)
+            visit(context, ctr_pool_printf(pool, "%s%s", caches[cache], accesses[access]),
+                  "generic", "Generic cache event; the kernel chooses what it counts on this CPU");
 }

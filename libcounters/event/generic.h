@@ -12,9 +12,11 @@ struct ctr_generic {
     uint32_t type;
     uint64_t config;
     const char *sysfs_alias; /* where the PMU gives its raw fields; or NULL */
-    const char *description;
+    const char *description; /* NULL for a cache event */
 };
 
+typedef void ctr_name_visitor(void *context, const char *name, const char *origin,
+                              const char *description);
+
 bool ctr_generic_find(const char *name, struct ctr_generic *found);
-/* Lists them: false past the last. */
-bool ctr_generic_at(struct ctr_pool *pool, size_t index, struct ctr_generic *found);
+void ctr_generic_list(struct ctr_pool *pool, ctr_name_visitor *visit, void *context);

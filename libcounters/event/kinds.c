@@ -1,4 +1,5 @@
-#include "event/kinds.h"
+/* Which kinds of core stand behind the only core PMU of a hybrid model. */
+#include "event/catalog.h"
 
 #include "machine/identity.h"
 

@@ -1,6 +1,7 @@
 /* Vendor names through libpfm4, which is loaded and started on first need. */
 #pragma once
 
+#include "event/generic.h"
 #include "event/set.h"
 
 /*
@@ -10,8 +11,6 @@
 bool ctr_pfm_encode(struct ctr_machine *machine, const struct ctr_pmu *pmu, const char *name,
                     struct ctr_encoding *encoding, struct ctr_error *error);
 
-typedef void ctr_name_visitor(void *context, const char *name, const char *origin,
-                              const char *description);
 /* Visits the events of a core or uncore PMU, with each of their unit masks. */
 void ctr_pfm_list(struct ctr_machine *machine, const struct ctr_pmu *pmu, ctr_name_visitor *visit,
                   void *context);

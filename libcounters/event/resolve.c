@@ -152,10 +152,10 @@ static bool encode_event_spec(struct ctr_encoder *encoder, const struct ctr_pmu 
            (encoder->error->code == CTR_UNKNOWN_NAME && encode_elsewhere(encoder, name));
 }
 
-static bool apply_attributes(struct ctr_machine *machine, const struct ctr_event_spec *event_spec,
+static bool apply_attributes(struct ctr_machine *machine, const struct ctr_event_spec *spec,
                              struct ctr_event *event, struct ctr_error *error)
 {
-    CTR_EACH (attribute, event_spec->attributes) {
+    CTR_EACH (attribute, spec->attributes) {
         CTR_EACH (encoding, event->encodings) {
             bool is_kernels = !encoding->pmu || encoding->pmu->role == CTR_PMU_KERNEL;
 
@@ -179,35 +179,33 @@ static void mark_topdown_metrics(struct ctr_machine *machine, struct ctr_event *
     struct ctr_alias slots;
 
     CTR_EACH (encoding, event->encodings)
-        encoding->needs_slots = encoding->pmu && encoding->pmu->role == CTR_PMU_CORE &&
+        encoding->needs_slots = ctr_is_on(encoding, CTR_PMU_CORE) &&
                                 encoding->type == encoding->pmu->type &&
                                 (encoding->config[0] & 0xf0ff) == 0x8000 &&
                                 ctr_pmu_alias(machine, encoding->pmu, "slots", &slots);
 }
 
-bool ctr_check_modeless(const struct ctr_event_spec *event_spec, struct ctr_error *error)
+bool ctr_check_modeless(const struct ctr_event_spec *spec, struct ctr_error *error)
 {
-    if (event_spec->suffix_mode ? event_spec->suffix_mode == CTR_BOTH_MODES : !event_spec->nouser)
+    if (spec->suffix_mode ? spec->suffix_mode == CTR_BOTH_MODES : !spec->nouser)
         return true;
     return ctr_misuse(error, "it cannot tell user mode from kernel mode; %s",
-                      event_spec->suffix_mode ? "leave out the :u or :k"
-                                              : "give nouser only to other events, as in nouser0");
+                      spec->suffix_mode ? "leave out the :u or :k"
+                                        : "give nouser only to other events, as in nouser0");
 }
 
-static bool choose_precision(const struct ctr_catalog *catalog,
-                             const struct ctr_event_spec *event_spec, struct ctr_event *event,
-                             struct ctr_error *error)
+static bool choose_precision(const struct ctr_catalog *catalog, const struct ctr_event_spec *spec,
+                             struct ctr_event *event, struct ctr_error *error)
 {
-    if (event_spec->precision && !catalog->is_for_samples)
+    if (spec->precision && !catalog->is_for_samples)
         return ctr_misuse(
             error, "p asks for precise samples, and a count has none; leave it out, or use cputop");
-    event->precision = event_spec->precision;
-    return event_spec->precision <= CTR_HIGHEST_PRECISION ||
-           event_spec->precision == CTR_BEST_PRECISION ||
+    event->precision = spec->precision;
+    return spec->precision <= CTR_HIGHEST_PRECISION || spec->precision == CTR_BEST_PRECISION ||
            ctr_misuse(error, "write the precision as :p, :pp, :ppp or :P");
 }
 
-static bool choose_mode(const struct ctr_catalog *catalog, const struct ctr_event_spec *event_spec,
+static bool choose_mode(const struct ctr_catalog *catalog, const struct ctr_event_spec *spec,
                         struct ctr_event *event, struct ctr_error *error)
 {
     bool is_hardware = ctr_event_is_hardware(event);
@@ -220,23 +218,23 @@ static bool choose_mode(const struct ctr_catalog *catalog, const struct ctr_even
     event->is_mode_fixed = true;
     /* A clock's count knows no modes, but its samples do. */
     if (!ctr_event_has_modes(event) && !(catalog->is_for_samples && ctr_event_is_clock(event))) {
-        struct ctr_event_spec whole = *event_spec;
+        struct ctr_event_spec implied = *spec;
 
-        whole.suffix_mode = event_spec->suffix_mode ? event_spec->suffix_mode : event->mode;
+        implied.suffix_mode = spec->suffix_mode ? spec->suffix_mode : event->mode;
         event->mode = CTR_BOTH_MODES;
-        return ctr_check_modeless(&whole, error);
+        return ctr_check_modeless(&implied, error);
     }
-    if (event_spec->suffix_mode || event->mode)
-        event->mode = event_spec->suffix_mode ? event_spec->suffix_mode : event->mode;
-    else if (event_spec->nouser && !event_spec->sys && is_hardware)
+    if (spec->suffix_mode || event->mode)
+        event->mode = spec->suffix_mode ? spec->suffix_mode : event->mode;
+    else if (spec->nouser && !spec->sys && is_hardware)
         return ctr_misuse(
             error, "nouser without sys counts nothing; write sys,nouser for kernel mode only");
-    else if (event_spec->nouser || event_spec->sys)
-        event->mode = event_spec->nouser ? CTR_KERNEL : CTR_BOTH_MODES;
+    else if (spec->nouser || spec->sys)
+        event->mode = spec->nouser ? CTR_KERNEL : CTR_BOTH_MODES;
     else
         event->is_mode_fixed = false;
     if (!event->is_mode_fixed)
-        event->mode = is_hardware && !event_spec->is_optional ? CTR_USER : CTR_BOTH_MODES;
+        event->mode = is_hardware && !spec->is_optional ? CTR_USER : CTR_BOTH_MODES;
     return true;
 }
 
@@ -257,84 +255,83 @@ static const char *advice_on_tool_event(const char *name)
 }
 
 static void explain(const struct ctr_encoder *encoder, const struct ctr_pmu *uncore,
-                    const struct ctr_event_spec *event_spec)
+                    const struct ctr_event_spec *spec)
 {
+    struct ctr_catalog *catalog = encoder->catalog;
     struct ctr_error *error = encoder->error;
-    const char *advice = advice_on_tool_event(event_spec->name);
+    const char *advice = advice_on_tool_event(spec->name);
 
     if (advice) {
         ctr_error_set(error, error->code, true, "'%s' is a figure of perf's own, and no event; %s",
-                      event_spec->name, advice);
+                      spec->name, advice);
         return;
     }
     if (error->code != CTR_UNKNOWN_NAME) {
-        ctr_error_prepend(error, "cannot count '%.200s': ", event_spec->key);
+        ctr_error_prepend(error, "cannot count '%.200s': ", spec->key);
         if (error->code == CTR_NO_SUCH_COUNTER && encoder->nearest_preset)
             ctr_error_append(error, "; the nearest is --preset %s", encoder->nearest_preset);
         else if (error->code == CTR_NO_SUCH_COUNTER)
             ctr_error_append(error, "; see --list");
         return;
     }
-    ctr_catalog_suggest(encoder->catalog, uncore, event_spec->name, error);
-    if (!uncore && looks_like_tracepoint(event_spec->name)) {
+    ctr_catalog_suggest(catalog, uncore, spec->name, error);
+    if (!uncore && looks_like_tracepoint(spec->name)) {
         ctr_error_append(error, "; %s; see --list",
-                         strpbrk(event_spec->name, CTR_WILDCARDS)
+                         strpbrk(spec->name, CTR_WILDCARDS)
                              ? "wildcards work only in -c, and must match a tracepoint"
                              : "this kernel has no such tracepoint");
         return;
     }
-    if (!uncore && encoder->catalog->mixed_kinds) {
-        ctr_error_append(error, "; %s", encoder->catalog->mixed_kinds);
+    if (!uncore && catalog->mixed_kinds) {
+        ctr_error_append(error, "; %s", catalog->mixed_kinds);
         return;
     }
-    if (!ctr_machine_is_live(encoder->catalog->machine))
+    if (!ctr_machine_is_live(catalog->machine))
         ctr_error_append(error, "; libpfm4's names need the live machine");
-    if (encoder->catalog->map_files.count && !encoder->catalog->vendor_events.count)
-        ctr_error_append(error, "; %s has no table for this CPU, %s",
-                         encoder->catalog->map_files.items[0],
-                         ctr_identity(encoder->catalog->machine)->key);
-    if (!uncore && !ctr_core_pmus(encoder->catalog->machine)->count)
+    if (catalog->map_files.count && !catalog->vendor_events.count)
+        ctr_error_append(error, "; %s has no table for this CPU, %s", catalog->map_files.items[0],
+                         ctr_identity(catalog->machine)->key);
+    if (!uncore && !ctr_core_pmus(catalog->machine)->count)
         ctr_error_append(error, "; vendors' names need a hardware PMU, and this machine has none");
     if (!uncore)
         ctr_error_append(error, "; see --list%s",
-                         ctr_core_pmus(encoder->catalog->machine)->count &&
-                                 !encoder->catalog->map_files.count
+                         ctr_core_pmus(catalog->machine)->count && !catalog->map_files.count
                              ? ", or add the vendor's names with --event-dir"
                              : "");
 }
 
 bool ctr_resolve(struct ctr_catalog *catalog, struct ctr_pool *pool, const struct ctr_pmu *uncore,
-                 const struct ctr_event_spec *event_spec, struct ctr_event *event,
+                 const struct ctr_event_spec *spec, struct ctr_event *event,
                  struct ctr_error *error)
 {
     struct ctr_encoder encoder = {.catalog = catalog,
                                   .pool = pool,
                                   .event = event,
-                                  .needs_fields = event_spec->attributes.count,
+                                  .needs_fields = spec->attributes.count,
                                   .error = error};
 
-    *event = (struct ctr_event){.key = event_spec->key};
-    bool resolved = encode_event_spec(&encoder, uncore, event_spec->name) &&
-                    apply_attributes(catalog->machine, event_spec, event, error) &&
-                    choose_mode(catalog, event_spec, event, error) &&
-                    choose_precision(catalog, event_spec, event, error);
-    event->column = event_spec->column;
-    event->is_optional = event_spec->is_optional;
+    *event = (struct ctr_event){.key = spec->key};
+    bool resolved = encode_event_spec(&encoder, uncore, spec->name) &&
+                    apply_attributes(catalog->machine, spec, event, error) &&
+                    choose_mode(catalog, spec, event, error) &&
+                    choose_precision(catalog, spec, event, error);
+    event->column = spec->column;
+    event->is_optional = spec->is_optional;
     if (resolved) {
         /* A formula finds its inputs by the text that it has for them. */
-        if (encoder.given_name && event_spec->column >= 0)
+        if (encoder.given_name && spec->column >= 0)
             event->key = encoder.given_name;
         mark_topdown_metrics(catalog->machine, event);
         return true;
     }
-    if (!event_spec->is_optional) {
-        explain(&encoder, uncore, event_spec);
+    if (!spec->is_optional) {
+        explain(&encoder, uncore, spec);
         return false;
     }
     if (error->code == CTR_NO_SUCH_COUNTER && !ctr_core_pmus(catalog->machine)->count)
         ctr_explain_no_pmu(catalog->machine, error);
     event->encodings.count = 0;
-    event->mode = event_spec->suffix_mode ? event_spec->suffix_mode : CTR_BOTH_MODES;
+    event->mode = spec->suffix_mode ? spec->suffix_mode : CTR_BOTH_MODES;
     event->missing = ctr_pool_copy(pool, error->message);
     return true;
 }

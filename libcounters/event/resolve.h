@@ -4,11 +4,11 @@
 #include "event/catalog.h"
 
 /*
- * uncore is the PMU to look on, or NULL for the cores and the kernel. An optional wish that
- * cannot be had is no error: the event then says why it is missing.
+ * uncore is the PMU to look on, or NULL for the cores and the kernel. An optional event that
+ * cannot be counted is no error: the event then says why it is missing.
  */
 bool ctr_resolve(struct ctr_catalog *catalog, struct ctr_pool *pool, const struct ctr_pmu *uncore,
-                 const struct ctr_event_spec *event_spec, struct ctr_event *event,
+                 const struct ctr_event_spec *spec, struct ctr_event *event,
                  struct ctr_error *error);
 
 /*
@@ -18,5 +18,5 @@ bool ctr_resolve(struct ctr_catalog *catalog, struct ctr_pool *pool, const struc
 void ctr_event_skip_kind(struct ctr_machine *machine, struct ctr_pool *pool,
                          struct ctr_event *event, const struct ctr_pmu *core);
 
-/* For an event that counts all modes together: refuses a wish for only one. */
-bool ctr_check_modeless(const struct ctr_event_spec *event_spec, struct ctr_error *error);
+/* For an event that counts all modes together: refuses a spec that asks for only one. */
+bool ctr_check_modeless(const struct ctr_event_spec *spec, struct ctr_error *error);

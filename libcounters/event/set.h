@@ -26,9 +26,14 @@ struct ctr_encoding {
     const struct ctr_pmu *pmu; /* NULL for software events and tracepoints */
     uint32_t type;
     uint64_t config[CTR_CONFIG_WORDS];
-    uint64_t weight;  /* 0 only times a kind of core that the event does not count on */
+    uint64_t weight;  /* 0 for a counter that only times a kind of core that lacks the event */
     bool needs_slots; /* the kernel takes it only in a group that `slots` leads */
 };
+
+static inline bool ctr_is_on(const struct ctr_encoding *encoding, enum ctr_pmu_role role)
+{
+    return encoding->pmu && encoding->pmu->role == role;
+}
 
 /* Levels of perf's precise_ip, which :p to :ppp ask for. :P asks for the best that there is. */
 enum {

@@ -24,16 +24,16 @@ struct setting {
 typedef CTR_LIST(struct setting) settings;
 
 /* perf's u, k, p and P, or libpfm4's u=1. */
-static bool take_modifiers(const char *text, size_t length, struct ctr_event_spec *event_spec)
+static bool take_modifiers(const char *text, size_t length, struct ctr_event_spec *spec)
 {
     if (length == 3 && strncmp(text + 1, "=1", 2) == 0)
         length = 1;
     if (!length || strspn(text, "ukpP") < length)
         return false;
     for (const char *letter = text; letter < text + length; letter++) {
-        event_spec->suffix_mode |= *letter == 'u' ? CTR_USER : *letter == 'k' ? CTR_KERNEL : 0;
-        event_spec->precision += *letter == 'p';
-        event_spec->precision |= *letter == 'P' ? CTR_BEST_PRECISION : 0;
+        spec->suffix_mode |= *letter == 'u' ? CTR_USER : *letter == 'k' ? CTR_KERNEL : 0;
+        spec->precision += *letter == 'p';
+        spec->precision |= *letter == 'P' ? CTR_BEST_PRECISION : 0;
     }
     return true;
 }
@@ -41,20 +41,19 @@ static bool take_modifiers(const char *text, size_t length, struct ctr_event_spe
 struct ctr_event_spec ctr_event_spec_for(struct ctr_pool *pool, const char *key)
 {
     char *name = ctr_pool_copy(pool, key), *slash = strrchr(name, '/');
-    struct ctr_event_spec event_spec = {.key = key, .name = name};
+    struct ctr_event_spec spec = {.key = key, .name = name};
 
-    if (slash && slash != strchr(name, '/') &&
-        take_modifiers(slash + 1, strlen(slash + 1), &event_spec))
+    if (slash && slash != strchr(name, '/') && take_modifiers(slash + 1, strlen(slash + 1), &spec))
         slash[1] = '\0';
     for (char *colon = slash ? slash : name; (colon = strchr(colon, ':'));) {
         char *end = strchrnul(colon + 1, ':');
 
-        if (take_modifiers(colon + 1, (size_t)(end - colon - 1), &event_spec))
+        if (take_modifiers(colon + 1, (size_t)(end - colon - 1), &spec))
             memmove(colon, end, strlen(end) + 1);
         else
             colon++;
     }
-    return event_spec;
+    return spec;
 }
 
 /* Splits WORD[N][=VALUE]. False if the token has another form. */
@@ -69,49 +68,39 @@ static bool split_setting(struct ctr_pool *pool, const char *token, struct setti
     if (digits == token || (*end && *end != '='))
         return false;
 
-    char *field = ctr_pool_copy_n(pool, token, (size_t)(digits - token));
-    for (char *letter = field; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    const char *field = ctr_lower(ctr_pool_copy_n(pool, token, (size_t)(digits - token)));
     int column = end - digits > 6 ? CTR_EVENT_LIMIT : (int)strtol(digits, NULL, 10);
     *setting = (struct setting){token, field, end == digits ? EVERY_COLUMN : column, 1};
     *value = *end ? end + 1 : NULL;
     return true;
 }
 
-static bool is_bare_attribute(const char *field)
-{
-    for (size_t i = 0; i < CTR_LENGTH(bare_attributes); i++)
-        if (strcmp(field, bare_attributes[i]) == 0)
-            return true;
-    return false;
-}
-
-static bool add_event_spec(struct ctr_pool *pool, ctr_event_specs *event_specs, const char *key,
+static bool add_event_spec(struct ctr_pool *pool, ctr_event_specs *specs, const char *key,
                            int column, struct ctr_error *error)
 {
-    size_t place = event_specs->count;
+    size_t place = specs->count;
 
     if (column == EVERY_COLUMN)
-        column = place ? event_specs->items[place - 1].column + 1 : 0;
+        column = place ? specs->items[place - 1].column + 1 : 0;
     if (column >= CTR_EVENT_LIMIT)
         return ctr_misuse(error,
                           "a set holds at most %d events, pic0 to pic%d; use several -c options",
                           CTR_EVENT_LIMIT, CTR_EVENT_LIMIT - 1);
     if (!*key)
         return ctr_misuse(error, "pic%d has no event; write it as pic%d=cycles", column, column);
-    CTR_EACH (event_spec, *event_specs)
-        if (event_spec->column == column)
+    CTR_EACH (spec, *specs)
+        if (spec->column == column)
             return ctr_misuse(error, "pic%d is given twice; give '%s' another number", column, key);
 
-    CTR_RESERVE(pool, event_specs->items, ++event_specs->count);
-    for (; place && event_specs->items[place - 1].column > column; place--)
-        event_specs->items[place] = event_specs->items[place - 1];
-    event_specs->items[place] = ctr_event_spec_for(pool, key);
-    event_specs->items[place].column = column;
+    CTR_RESERVE(pool, specs->items, ++specs->count);
+    for (; place && specs->items[place - 1].column > column; place--)
+        specs->items[place] = specs->items[place - 1];
+    specs->items[place] = ctr_event_spec_for(pool, key);
+    specs->items[place].column = column;
     return true;
 }
 
-static bool parse_token(struct ctr_pool *pool, const char *token, ctr_event_specs *event_specs,
+static bool parse_token(struct ctr_pool *pool, const char *token, ctr_event_specs *specs,
                         settings *found, struct ctr_error *error)
 {
     struct setting setting;
@@ -124,14 +113,13 @@ static bool parse_token(struct ctr_pool *pool, const char *token, ctr_event_spec
         return ctr_misuse(error, "braces may only enclose a whole spec; give each group its own "
                                  "-c, and each event its own :u or :k");
     if (!split_setting(pool, token, &setting, &value) ||
-        (!value && !is_bare_attribute(setting.field)))
-        return add_event_spec(pool, event_specs, token, EVERY_COLUMN, error);
+        (!value && !ctr_names_have(&CTR_NAMES(bare_attributes), setting.field)))
+        return add_event_spec(pool, specs, token, EVERY_COLUMN, error);
     if (strcmp(setting.field, "pic") == 0 && value) {
         if (setting.column == EVERY_COLUMN)
             return ctr_misuse(error, "bad token '%s': pic needs a number, such as pic0=%s", token,
                               value);
-        return add_event_spec(pool, event_specs, value + strspn(value, " \t"), setting.column,
-                              error);
+        return add_event_spec(pool, specs, value + strspn(value, " \t"), setting.column, error);
     }
     if (value && !ctr_parse_count(value, 0, &setting.value))
         return ctr_misuse(
@@ -145,20 +133,20 @@ static bool parse_token(struct ctr_pool *pool, const char *token, ctr_event_spec
 }
 
 static bool apply_setting(struct ctr_pool *pool, const struct setting *setting,
-                          ctr_event_specs *event_specs, struct ctr_error *error)
+                          ctr_event_specs *specs, struct ctr_error *error)
 {
     bool is_shared = setting->column == EVERY_COLUMN, applied = false;
 
-    CTR_EACH (event_spec, *event_specs) {
-        if (!is_shared && event_spec->column != setting->column)
+    CTR_EACH (spec, *specs) {
+        if (!is_shared && spec->column != setting->column)
             continue;
         applied = true;
         if (strcmp(setting->field, "sys") == 0)
-            event_spec->sys = setting->value;
+            spec->sys = setting->value;
         else if (strcmp(setting->field, "nouser") == 0)
-            event_spec->nouser = setting->value;
+            spec->nouser = setting->value;
         else
-            CTR_APPEND(pool, event_spec->attributes) = (struct ctr_attribute){
+            CTR_APPEND(pool, spec->attributes) = (struct ctr_attribute){
                 strcmp(setting->field, "anythr") == 0 ? "any" : setting->field, setting->value,
                 is_shared};
     }
@@ -166,16 +154,16 @@ static bool apply_setting(struct ctr_pool *pool, const struct setting *setting,
                                  setting->token, setting->column);
 }
 
-bool ctr_spec_parse(struct ctr_pool *pool, const char *spec, ctr_event_specs *event_specs,
+bool ctr_spec_parse(struct ctr_pool *pool, const char *text, ctr_event_specs *specs,
                     struct ctr_error *error)
 {
     settings found = {0};
 
-    *event_specs = (ctr_event_specs){0};
-    if (strlen(spec) > SPEC_LIMIT)
+    *specs = (ctr_event_specs){0};
+    if (strlen(text) > SPEC_LIMIT)
         return ctr_misuse(error, "a spec may be at most %d characters long", SPEC_LIMIT);
 
-    char *rest = ctr_trim(ctr_pool_copy(pool, spec));
+    char *rest = ctr_trim(ctr_pool_copy(pool, text));
     size_t length = strlen(rest);
     /* perf's braces ask for a group, which a set is anyway. */
     if (length > 1 && rest[0] == '{' && rest[length - 1] == '}') {
@@ -183,16 +171,16 @@ bool ctr_spec_parse(struct ctr_pool *pool, const char *spec, ctr_event_specs *ev
         rest++;
     }
     while (rest)
-        if (!parse_token(pool, ctr_next_item(&rest), event_specs, &found, error))
+        if (!parse_token(pool, ctr_next_item(&rest), specs, &found, error))
             return false;
-    if (!event_specs->count)
+    if (!specs->count)
         return ctr_misuse(error, "it names no event; add one, such as cycles or page-faults");
 
     /* A counter's own attributes go last, so that they win over the set's. */
     for (int shared = 1; shared >= 0; shared--)
         CTR_EACH (setting, found)
             if ((setting->column == EVERY_COLUMN) == shared &&
-                !apply_setting(pool, setting, event_specs, error))
+                !apply_setting(pool, setting, specs, error))
                 return false;
     return true;
 }

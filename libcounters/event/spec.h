@@ -27,8 +27,8 @@ struct ctr_event_spec {
 
 typedef CTR_LIST(struct ctr_event_spec) ctr_event_specs;
 
-/* The wishes come back in column order. */
-bool ctr_spec_parse(struct ctr_pool *pool, const char *spec, ctr_event_specs *event_specs,
+/* The events come back in column order. */
+bool ctr_spec_parse(struct ctr_pool *pool, const char *text, ctr_event_specs *specs,
                     struct ctr_error *error);
 /* For one event that comes from a preset, a formula or a table. */
 struct ctr_event_spec ctr_event_spec_for(struct ctr_pool *pool, const char *key);

@@ -191,17 +191,20 @@ bool ctr_tables_load(struct ctr_machine *machine, const ctr_names *user_files,
     return take_this_cpus_file(&loader) && take_builtin(&loader, "generic");
 }
 
+bool ctr_is_lone_kind(const struct ctr_tables *tables, const char *pmu, const char *kind)
+{
+    return strcmp(pmu, "cpu") == 0 &&
+           strcasecmp(kind, tables->lone_kind ? tables->lone_kind : "cpu_core") == 0;
+}
+
 bool ctr_section_serves(const struct ctr_tables *tables, const struct ctr_section *section,
                         const struct ctr_pmu *core)
 {
     const char *kind = core ? core->name : "cpu";
 
-    if (section->kind != CTR_EVENTS_SECTION)
-        return false;
-    if (!*section->argument || strcasecmp(section->argument, kind) == 0)
-        return true;
-    return strcmp(kind, "cpu") == 0 &&
-           strcasecmp(section->argument, tables->lone_kind ? tables->lone_kind : "cpu_core") == 0;
+    return section->kind == CTR_EVENTS_SECTION &&
+           (!*section->argument || strcasecmp(section->argument, kind) == 0 ||
+            ctr_is_lone_kind(tables, kind, section->argument));
 }
 
 const struct ctr_entry *ctr_tables_event(const struct ctr_tables *tables,

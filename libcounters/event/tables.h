@@ -38,6 +38,8 @@ const struct ctr_entry *ctr_section_entry(const struct ctr_section *section, con
 
 bool ctr_tables_load(struct ctr_machine *machine, const ctr_names *user_files,
                      struct ctr_tables *tables, struct ctr_error *error);
+/* A hybrid model with one kind of core has one PMU, "cpu". Whether it stands for this kind. */
+bool ctr_is_lone_kind(const struct ctr_tables *tables, const char *pmu, const char *kind);
 /* Whether an [events] section is for the core PMU, which may be NULL. */
 bool ctr_section_serves(const struct ctr_tables *tables, const struct ctr_section *section,
                         const struct ctr_pmu *core);

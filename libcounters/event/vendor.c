@@ -1,10 +1,8 @@
 #include "event/vendor.h"
 
 #include "base/parse.h"
-#include "event/vendor_fields.h"
 #include "machine/identity.h"
 
-#include <fcntl.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -73,22 +71,9 @@ static json_t *read_entries(struct loader *loader, const char *path)
     return entries;
 }
 
-static ctr_names json_files(struct ctr_pool *pool, const char *directory)
-{
-    ctr_names names = ctr_directory_names(pool, AT_FDCWD, directory), paths = {0};
-
-    CTR_EACH (name, names) {
-        const char *extension = strrchr(*name, '.');
-
-        if (extension && strcasecmp(extension, ".json") == 0)
-            CTR_APPEND(pool, paths) = ctr_pool_printf(pool, "%s/%s", directory, *name);
-    }
-    return paths;
-}
-
 static bool load_standard_events(struct loader *loader)
 {
-    ctr_names paths = json_files(&loader->machine->pool, loader->directory);
+    ctr_names paths = ctr_directory_files(&loader->machine->pool, loader->directory, ".json");
 
     loader->standard = json_array();
     CTR_EACH (path, paths) {
@@ -149,7 +134,7 @@ static bool load_file(struct loader *loader, const char *path, const char *pmu)
 
 static bool load_folder(struct loader *loader, const char *folder)
 {
-    ctr_names paths = json_files(&loader->machine->pool, folder);
+    ctr_names paths = ctr_directory_files(&loader->machine->pool, folder, ".json");
 
     CTR_EACH (path, paths)
         if (!load_file(loader, *path, NULL))
@@ -217,8 +202,6 @@ bool ctr_vendor_event_is_for(const struct ctr_vendor_event *event, const struct 
 {
     if (!event->unit)
         return pmu->role == CTR_PMU_CORE;
-    /* A hybrid model with one kind of core has one PMU, under the usual name. */
     return ctr_is_instance_of(pmu->name, event->unit) ||
-           (strcmp(pmu->name, "cpu") == 0 &&
-            strcasecmp(event->unit, tables->lone_kind ? tables->lone_kind : "cpu_core") == 0);
+           ctr_is_lone_kind(tables, pmu->name, event->unit);
 }

@@ -3,6 +3,8 @@
 
 #include "event/tables.h"
 
+#include <jansson.h>
+
 struct ctr_vendor_event {
     const char *name, *description;
     const char *unit;   /* a PMU's name or family; NULL for any core PMU */
@@ -18,3 +20,6 @@ bool ctr_vendor_load(struct ctr_machine *machine, const char *map_file, ctr_vend
                      struct ctr_error *error);
 bool ctr_vendor_event_is_for(const struct ctr_vendor_event *event, const struct ctr_pmu *pmu,
                              const struct ctr_tables *tables);
+/* event->name stays NULL for an entry that is no countable event, such as a metric. */
+bool ctr_vendor_translate(struct ctr_pool *pool, const json_t *entry,
+                          struct ctr_vendor_event *event, struct ctr_error *error);

@@ -1,8 +1,8 @@
-#include "event/vendor_fields.h"
+/* One event of a vendor's JSON, in the terms of sysfs. */
+#include "event/vendor.h"
 
 #include "base/parse.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <strings.h>
@@ -95,11 +95,7 @@ static const char *pmu_of_unit(struct ctr_pool *pool, const char *unit)
     for (size_t i = 0; i < CTR_LENGTH(units); i++)
         if (strcasecmp(unit, units[i].vendors) == 0)
             return units[i].ours;
-
-    char *name = ctr_pool_printf(pool, "uncore_%s", unit);
-    for (char *letter = name; *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
-    return name;
+    return ctr_lower(ctr_pool_printf(pool, "uncore_%s", unit));
 }
 
 static void add_code(struct reader *reader, bool is_core)
@@ -110,8 +106,7 @@ static void add_code(struct reader *reader, bool is_core)
     /* Where Intel gives port and channel masks, UMaskExt repeats them. */
     if (!number_of(reader, "PortMask") && !number_of(reader, "FCMask"))
         umask |= number_of(reader, "UMaskExt") << 8;
-    /* Fixed counters have no code. The kernel knows two by their general twins, uncore's as 0xff.
-     */
+    /* Fixed counters have no code. The kernel takes two by equivalent codes, uncore's as 0xff. */
     if (is_core && code == 0 && (umask == 1 || umask == 2) &&
         strcasestr(text_of(reader->entry, "Counter"), "fixed")) {
         code = umask == 1 ? 0xc0 : 0x3c;

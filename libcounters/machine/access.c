@@ -15,11 +15,6 @@ enum {
     SECCOMP_FILTERED = 2
 };
 
-struct ctr_access {
-    bool tried[CTR_CPU_WIDE + 1];
-    int code[CTR_CPU_WIDE + 1];
-};
-
 int ctr_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,
                   unsigned long flags)
 {
@@ -51,13 +46,9 @@ int ctr_perf_try(struct perf_event_attr *attr, pid_t pid, int cpu)
 
 static int try_scope(enum ctr_scope scope)
 {
-    struct perf_event_attr attr = {
-        .type = PERF_TYPE_SOFTWARE,
-        .config = PERF_COUNT_SW_DUMMY,
-        .disabled = 1,
-        .exclude_kernel = scope == CTR_OWN_USER,
-    };
+    struct perf_event_attr attr = {CTR_DUMMY_EVENT, .disabled = 1};
 
+    attr.exclude_kernel = scope == CTR_OWN_USER;
     return scope == CTR_CPU_WIDE ? ctr_perf_try(&attr, -1, sched_getcpu())
                                  : ctr_perf_try(&attr, 0, -1);
 }
@@ -66,18 +57,15 @@ int ctr_access_error(struct ctr_machine *machine, enum ctr_scope scope)
 {
     if (!ctr_machine_is_live(machine))
         return 0;
-    if (!machine->access)
-        machine->access = CTR_NEW(&machine->pool, struct ctr_access, 1);
+    if (machine->scope_tried[scope])
+        return machine->scope_error[scope];
 
-    struct ctr_access *access = machine->access;
-    if (!access->tried[scope]) {
-        access->code[scope] = try_scope(scope);
-        /* A lack of memory or descriptors is transient, so it is not cached. */
-        access->tried[scope] = access->code[scope] != EMFILE && access->code[scope] != ENOMEM;
-        for (unsigned lesser = 0; lesser < scope && !access->code[scope]; lesser++)
-            access->tried[lesser] = true;
-    }
-    return access->code[scope];
+    int code = machine->scope_error[scope] = try_scope(scope);
+    /* A lack of memory or descriptors is transient, so it is not cached. */
+    machine->scope_tried[scope] = code != EMFILE && code != ENOMEM;
+    for (unsigned lesser = 0; lesser < scope && !code; lesser++)
+        machine->scope_tried[lesser] = true;
+    return code;
 }
 
 bool ctr_explain_descriptors(size_t needed, struct ctr_error *error)

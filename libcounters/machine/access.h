@@ -6,12 +6,9 @@
 #include <linux/perf_event.h>
 #include <sys/types.h>
 
-/* Each needs more privilege than the one before. */
-enum ctr_scope {
-    CTR_OWN_USER,   /* our own tasks, in user mode */
-    CTR_OWN_KERNEL, /* and in kernel mode */
-    CTR_CPU_WIDE,   /* whole CPUs, cgroups and uncore devices */
-};
+/* The start of an attr for an event that counts nothing and needs no privilege. */
+#define CTR_DUMMY_EVENT \
+    .type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .exclude_kernel = 1
 
 /* perf_event_open(2), close-on-exec. */
 int ctr_perf_open(struct perf_event_attr *attr, pid_t pid, int cpu, int group_fd,

@@ -120,8 +120,7 @@ static void set_cell(struct ctr_irq_table *table, struct ctr_irq_line *line, siz
     cell->delta = delta == CTR_NO_DELTA || before == CTR_NO_DELTA ? CTR_NO_DELTA : before + delta;
 }
 
-/* Reads a count for each column, and no more: a chip's name may start with digits. NULL if too few.
- */
+/* One count a column and no more, as a chip's name may start with digits. NULL if too few. */
 static char *parse_cells(struct ctr_irq_table *table, struct ctr_irq_line *line, char *text,
                          const char *end)
 {

@@ -40,8 +40,8 @@ struct ctr_irq_table {
     size_t *slot_of_cpu, cpu_end;
     unsigned reads, base_read; /* deltas run from the base read */
     bool keeps_base;           /* the next read adds to the last one's deltas */
-    ctr_names older_irqs; /* IRQs that existed at the start: a line that appears for one later did
-                             not count from 0 */
+    /* IRQs that existed at the start: a line that appears for one later did not count from 0. */
+    ctr_names older_irqs;
 };
 
 /* Reads the file from its start. The first read's deltas are the counts since boot. */

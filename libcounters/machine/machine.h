@@ -7,18 +7,25 @@
 #include "base/error.h"
 #include "machine/cpus.h"
 
+/* Each needs more privilege than the one before. */
+enum ctr_scope {
+    CTR_OWN_USER,   /* our own tasks, in user mode */
+    CTR_OWN_KERNEL, /* and in kernel mode */
+    CTR_CPU_WIDE,   /* whole CPUs, cgroups and uncore devices */
+};
+
 struct ctr_machine {
     struct ctr_pool pool;
     const char *root; /* "" on the live machine */
     struct ctr_buffer text;
     CTR_LIST(int) held_fds;
-    CTR_LIST(int)
-    tracepoint_fds; /* closed after all counters, since the last close of a tracepoint is slow */
+    CTR_LIST(int) tracepoint_fds; /* outlive all counters: a tracepoint's last close is slow */
 
     struct ctr_topology *topology;
     struct ctr_identity *identity;
     struct ctr_pmu_cache *pmus;
-    struct ctr_access *access;
+    bool scope_tried[CTR_CPU_WIDE + 1];
+    int scope_error[CTR_CPU_WIDE + 1];
     int tracefs_fd;    /* or -1 */
     int tracefs_error; /* the errno value, if it could not be opened */
 };

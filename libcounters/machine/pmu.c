@@ -3,8 +3,6 @@
 #include "base/parse.h"
 #include "machine/topology.h"
 
-#include "machine/topology.h"
-
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <strings.h>
@@ -15,6 +13,14 @@
 
 const struct ctr_pmu ctr_absent_core = {.name = "cpu", .type = PERF_TYPE_RAW, .role = CTR_PMU_CORE};
 
+static const struct {
+    const char *prefix;
+    unsigned quirks;
+} drivers[] = {
+    {"arm_dmc620_", CTR_PICKS_ITS_CPU}, /* drivers/perf/arm_dmc620_pmu.c */
+    {"ali_drw_", CTR_OPEN_RESETS},      /* drivers/perf/alibaba_uncore_drw_pmu.c */
+};
+
 struct known_pmu {
     struct ctr_pmu pmu; /* first, so that a pointer to it can be cast to this */
     bool aliases_listed, is_claimed;
@@ -24,7 +30,7 @@ struct known_pmu {
 struct ctr_pmu_cache {
     ctr_names names;
     struct known_pmu **loaded; /* beside names */
-    bool all_listed, cores_listed;
+    bool cores_listed;
     ctr_pmus all, cores;
 };
 
@@ -60,7 +66,9 @@ static const struct ctr_pmu *load(struct ctr_machine *machine, size_t index)
             pmu->role = CTR_PMU_CORE;
         else
             pmu->role = read_cpus(machine, pmu, "cpumask") ? CTR_PMU_UNCORE : CTR_PMU_KERNEL;
-        pmu->quirks = ctr_driver_quirks(pmu->name);
+        for (size_t i = 0; i < CTR_LENGTH(drivers); i++)
+            if (ctr_after(pmu->name, drivers[i].prefix))
+                pmu->quirks = drivers[i].quirks;
         if (pmu->role == CTR_PMU_KERNEL && pmu->quirks & CTR_PICKS_ITS_CPU) {
             pmu->role = CTR_PMU_UNCORE;
             pmu->cpus = ctr_online_cpus(machine);
@@ -99,9 +107,8 @@ const ctr_pmus *ctr_all_pmus(struct ctr_machine *machine)
 {
     struct ctr_pmu_cache *cache = cache_of(machine);
 
-    for (size_t i = 0; !cache->all_listed && i < cache->names.count; i++)
+    for (size_t i = cache->all.count; i < cache->names.count; i++)
         CTR_APPEND(&machine->pool, cache->all) = load(machine, i);
-    cache->all_listed = true;
     return &cache->all;
 }
 
@@ -132,7 +139,7 @@ const struct ctr_pmu *ctr_core_pmu_of(struct ctr_machine *machine, int cpu)
     const ctr_pmus *cores = ctr_core_pmus(machine);
 
     CTR_EACH (pmu, *cores)
-        if (!(*pmu)->cpus.count || ctr_cpus_have(&(*pmu)->cpus, cpu))
+        if (ctr_pmu_has_cpu(*pmu, cpu))
             return *pmu;
     return NULL;
 }

@@ -1,13 +1,20 @@
 /* The kernel's PMUs, as sysfs describes them. */
 #pragma once
 
-#include "machine/drivers.h"
 #include "machine/machine.h"
 
 enum ctr_pmu_role {
     CTR_PMU_CORE,   /* counts tasks and CPUs; a hybrid CPU has one for each kind of core */
     CTR_PMU_UNCORE, /* counts something shared, through the CPUs in its cpumask */
     CTR_PMU_KERNEL, /* software, tracepoints, msr and the like */
+};
+
+/* What some PMUs' drivers do that sysfs does not tell. */
+enum ctr_quirk {
+    /* It is an uncore PMU even with no cpumask, and moves each counter to a CPU that it chooses. */
+    CTR_PICKS_ITS_CPU = 1,
+    /* Each open resets all its counters, whoever owns them, and it refuses groups. */
+    CTR_OPEN_RESETS = 2,
 };
 
 enum {
@@ -35,6 +42,11 @@ struct ctr_alias {
     double scale;     /* 1 unless given */
     const char *unit; /* or NULL */
 };
+
+static inline bool ctr_pmu_has_cpu(const struct ctr_pmu *pmu, int cpu)
+{
+    return !pmu->cpus.count || ctr_cpus_have(&pmu->cpus, cpu);
+}
 
 /* NULL if there is none. Letter case is ignored. */
 const struct ctr_pmu *ctr_pmu_named(struct ctr_machine *machine, const char *name);

@@ -67,10 +67,8 @@ static int socket_of_chip(struct ctr_machine *machine, const sensors_chip_name *
     const struct ctr_topology *topology = ctr_topology(machine);
     const sensors_chip_name *other;
     int rank = 0, chips = 0, sockets = 0;
-    bool measures_cpu = false;
+    bool measures_cpu = ctr_names_have(&CTR_NAMES(cpu_drivers), chip->prefix);
 
-    for (size_t i = 0; i < CTR_LENGTH(cpu_drivers); i++)
-        measures_cpu |= strcmp(chip->prefix, cpu_drivers[i]) == 0;
     for (int next = 0; (other = library.sensors_get_detected_chips(NULL, &next));) {
         if (strcmp(other->prefix, chip->prefix) != 0)
             continue;

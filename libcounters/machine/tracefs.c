@@ -2,7 +2,6 @@
 
 #include "base/parse.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <linux/mount.h>
 #include <sys/syscall.h>
@@ -63,11 +62,8 @@ bool ctr_tracepoint_id(struct ctr_machine *machine, const char *name, uint64_t *
     *colon = '/';
 
     const char *text = read_tracefs(machine, path);
-    if (!text && errno == ENOENT) {
-        for (char *letter = path; *letter; letter++)
-            *letter = (char)tolower((unsigned char)*letter);
-        text = read_tracefs(machine, path);
-    }
+    if (!text && errno == ENOENT)
+        text = read_tracefs(machine, ctr_lower(path));
     if (text && ctr_parse_count(text, 10, id))
         return true;
     if (errno == EMFILE)
