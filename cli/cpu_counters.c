@@ -77,8 +77,9 @@ void ctr_cpu_counters_fill(struct ctr_session *session, struct ctr_cpu_counters 
         row->span = enabled;
 }
 
-/* When hotplug moves a device's counters to another CPU, the kernel starts the resting ones too. */
-static void forget_rest(const struct ctr_cpu_counters *self)
+/* When hotplug moves a device's counters to another CPU, the kernel enables the disabled ones too.
+ */
+static void drop_idle_counts(const struct ctr_cpu_counters *self)
 {
     struct ctr_counters *counters = self->turns.items[self->active].counters;
 
@@ -96,7 +97,7 @@ void ctr_cpu_counters_resume(struct ctr_session *session, struct ctr_cpu_counter
     if (was_closed && !open_turns(session->machine, self, &(struct ctr_error){0}))
         was_closed = rotates = false;
     if (rotates)
-        forget_rest(self);
+        drop_idle_counts(self);
     for (size_t i = 0; (was_closed || rotates || !self->read_at) && i < self->turns.count; i++)
         if (self->turns.items[i].counters && (!session->run.rotates || i == self->active))
             ctr_counters_enable(self->turns.items[i].counters, true);

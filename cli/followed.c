@@ -61,8 +61,3 @@ bool ctr_followed_has_ended(struct ctr_followed *target, pid_t child, bool *has_
     }
     return has_ended;
 }
-
-void ctr_followed_close(struct ctr_followed *target)
-{
-    ctr_command_close(&target->command);
-}

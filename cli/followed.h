@@ -10,7 +10,7 @@ struct ctr_followed {
     int epoll_fd;
 };
 
-/* Forks the session's command and holds it, or finds its process. */
+/* Forks the session's command and holds it, or finds its process. Close the command. */
 bool ctr_followed_open(struct ctr_followed *target, struct ctr_session *session);
 /* Has the sampler attend when the descriptor has these epoll events. */
 bool ctr_followed_watch(struct ctr_followed *target, int fd, uint32_t events);
@@ -18,4 +18,3 @@ bool ctr_followed_watch(struct ctr_followed *target, int fd, uint32_t events);
 bool ctr_followed_run(struct ctr_followed *target, struct ctr_sampler sampler);
 /* For the sampler's attend. has_input, unless NULL, tells whether a watched stdin is readable. */
 bool ctr_followed_has_ended(struct ctr_followed *target, pid_t child, bool *has_input);
-void ctr_followed_close(struct ctr_followed *target);

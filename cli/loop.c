@@ -18,6 +18,7 @@ struct loop {
     bool is_stopped, has_ended, is_well;
 };
 
+/* Whether a period leaves idle time after the last set's turn. */
 static bool rests(const struct ctr_session *session)
 {
     return session->run.rotates &&

@@ -1,4 +1,5 @@
-#include "cli/metadata.h"
+/* A run's metadata, with its command line and the program that it measures. */
+#include "cli/session.h"
 
 #include "machine/elf_notes.h"
 #include "machine/pids.h"

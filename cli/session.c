@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "cli/listing.h"
-#include "cli/metadata.h"
 #include "cli/replay.h"
 
 #include <fcntl.h>

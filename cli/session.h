@@ -68,6 +68,10 @@ void ctr_session_free(struct ctr_session *session);
 #define ctr_session_note(session, ...) ctr_note(&(session)->builder, __VA_ARGS__)
 /* Whether anything will show the run's metadata, threads' names and processes' costs. */
 bool ctr_session_shows_metadata(const struct ctr_session *session);
+/* The machine, the command line and the program that is measured. */
+json_t *ctr_metadata_of_run(struct ctr_session *session);
+/* A process's arguments between blanks, or NULL. It is valid until the machine's next read. */
+const char *ctr_process_args(struct ctr_machine *machine, pid_t pid);
 /* Opens the outputs and describes the run. ctr_main closes them. */
 bool ctr_session_open_report(struct ctr_session *session);
 /* Reports the batch's rows, and empties it. */

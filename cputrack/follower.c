@@ -232,11 +232,11 @@ static bool serve(struct ctr_follower *follower, pid_t tid)
     return true;
 }
 
-void ctr_follower_detach_all(struct ctr_follower *follower)
+void ctr_follower_serve_for(struct ctr_follower *follower, int64_t duration)
 {
     struct timespec pause = ctr_timespec(CTR_MILLISECOND);
 
-    for (int64_t until = ctr_now() + CTR_SECOND; ctr_trace_is_ours(0) && ctr_now() < until;)
+    for (int64_t until = ctr_now() + duration; ctr_trace_is_ours(0) && ctr_now() < until;)
         if (!serve(follower, 0))
             nanosleep(&pause, NULL);
 }
@@ -259,7 +259,6 @@ static sigset_t job_control_signals(void)
 static void stop_with_command(struct ctr_follower *follower)
 {
     sigset_t signals = job_control_signals(), pending;
-    struct timespec pause = ctr_timespec(CTR_MILLISECOND);
 
     if (follower->has_stopped && !follower->is_finished)
         ctr_signals_suspend_with(follower->job->pid);
@@ -268,9 +267,7 @@ static void stop_with_command(struct ctr_follower *follower)
     if (!sigismember(&pending, SIGTSTP) && !sigismember(&pending, SIGTTIN) &&
         !sigismember(&pending, SIGTTOU))
         return;
-    for (int64_t until = ctr_now() + DRAIN_MILLISECONDS * CTR_MILLISECOND; ctr_now() < until;)
-        if (!serve(follower, 0))
-            nanosleep(&pause, NULL);
+    ctr_follower_serve_for(follower, DRAIN_MILLISECONDS * CTR_MILLISECOND);
     sigprocmask(SIG_UNBLOCK, &signals, NULL);
     sigprocmask(SIG_BLOCK, &signals, NULL);
 }

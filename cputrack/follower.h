@@ -17,8 +17,8 @@ struct ctr_follower {
 
 /* Starts tracing the job's command, which has not been released yet. */
 bool ctr_follower_seize_command(struct ctr_follower *follower);
-/* Once counting is over and the tasks have been interrupted: waits a while to detach them all. */
-void ctr_follower_detach_all(struct ctr_follower *follower);
+/* Serves events for at most so long, or until nothing is traced. */
+void ctr_follower_serve_for(struct ctr_follower *follower, int64_t duration);
 /* Starts the tasks that have been held since before this time. */
 void ctr_follower_release_held(struct ctr_follower *follower, int64_t before);
 /* A sampler's attend. */

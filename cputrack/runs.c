@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/listing.h"
-#include "cli/track/track.h"
+#include "cli/track/job.h"
 #include "cputrack/compare.h"
 #include "cputrack/input.h"
 #include "cputrack/passes.h"

@@ -2,7 +2,6 @@
 #include "cputrack/tasks.h"
 
 #include "base/clock.h"
-#include "cli/metadata.h"
 #include "cputrack/untraced.h"
 #include "machine/pids.h"
 #include "report/json_text.h"

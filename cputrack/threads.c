@@ -131,8 +131,9 @@ bool ctr_count_threads(struct ctr_job *job)
     bool is_well =
         (job->argv ? ctr_follower_seize_command(&follower) : ctr_tasks_seize(&follower.tasks)) &&
         ctr_job_open_report(job) && ctr_loop_run(job->session, &sampler);
+    /* finish has interrupted the survivors, and each is detached at that stop. */
     if (is_well && job->has_next_pass)
-        ctr_follower_detach_all(&follower);
+        ctr_follower_serve_for(&follower, CTR_SECOND);
     ctr_tasks_free(&follower.tasks);
     if (is_batch)
         sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});

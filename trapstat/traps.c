@@ -5,7 +5,7 @@
 #include "base/parse.h"
 #include "cli/cpu_run.h"
 #include "cli/sets.h"
-#include "cli/track/track.h"
+#include "cli/track/job.h"
 #include "trapstat/irq_columns.h"
 #include "trapstat/trap_set.h"
 

@@ -71,5 +71,12 @@ bool ctr_job_open_report(struct ctr_job *job);
 /* Collects the command's zombie, and reports what it used. */
 void ctr_job_reap(struct ctr_job *job);
 
+/* One run with inherited counters. The rest are its steps, for a tool that makes other runs. */
+bool ctr_track(struct ctr_session *session);
+bool ctr_job_open(struct ctr_job *job, struct ctr_session *session);
+/* Forks the command, if there is one, and holds it before its exec. */
+bool ctr_job_start_run(struct ctr_job *job, char **argv);
 /* Runs the job to its end, and leaves its total. */
 bool ctr_count_inherited(struct ctr_job *job);
+void ctr_job_end_run(struct ctr_job *job);
+void ctr_job_report_total(struct ctr_job *job, uint32_t runs);

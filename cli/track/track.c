@@ -1,4 +1,5 @@
-#include "cli/track/track.h"
+/* The run's sets on a command or a running process: cputrack, and trapstat on a program. */
+#include "cli/track/job.h"
 
 #include "cli/listing.h"
 #include "count/usage.h"

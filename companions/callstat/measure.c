@@ -308,7 +308,7 @@ bool measure_calls(struct ctr_session *session)
                                   .attend = attend,
                                   .finish = finish};
     bool is_well = open_target(&self) && ctr_followed_run(&self.target, sampler);
-    ctr_followed_close(&self.target);
+    ctr_command_close(&self.target.command);
     kernel_detach(&self.kernel);
     pending_maps_close(&self.pending_maps);
     ring_buffer__free(self.ring);

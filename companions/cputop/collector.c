@@ -230,11 +230,8 @@ static int64_t real_time_of(const struct collector *collector,
 {
     const int64_t *stamp = (const void *)((const char *)record + record_time_offset(record));
     int64_t now = ctr_now() - collector->clock_shift;
-    struct timespec real;
 
-    clock_gettime(CLOCK_REALTIME, &real);
-    return *stamp > 0 && *stamp <= now ? real.tv_sec * CTR_SECOND + real.tv_nsec - (now - *stamp)
-                                       : 0;
+    return *stamp > 0 && *stamp <= now ? ctr_clock(CLOCK_REALTIME) - (now - *stamp) : 0;
 }
 
 static void take_mapping(struct collector *collector, const struct mmap_record *record)

@@ -1,10 +1,7 @@
 /* cputop: which functions and call chains cause those events? */
+#include "cputop/cputop.h"
 #include "base/clock.h"
 #include "base/parse.h"
-#include "cputop/measure.h"
-#include "cputop/request.h"
-#include "cputop/symbol_list.h"
-#include "cputop/text.h"
 
 #include <stdlib.h>
 
@@ -178,7 +175,6 @@ int main(int argc, char **argv)
         .options = option_table,
         .formats = (const struct ctr_format *const[]){&text_format, &ctr_json_format,
                                                       &folded_format, &flame_format, NULL},
-        .format_options = &request,
         .reads = (const char *const[]){"cputop", "callstat", "procstat", NULL},
         .takes_command = true,
         .default_interval = CTR_SECOND,

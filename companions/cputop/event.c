@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "cli/sets.h"
+#include "cputop/cputop.h"
 #include "cputop/precision.h"
-#include "cputop/request.h"
 #include "machine/access.h"
 #include "machine/topology.h"
 
@@ -37,8 +37,7 @@ static struct perf_event_attr attr_of(const struct sampled_event *sampled,
     return attr;
 }
 
-/* Intel's hybrid PMUs list only the cores that are online, so one that came online since is looked
- * up. */
+/* Intel's hybrid PMUs list only online cores, so one that came online since is looked up. */
 static bool serves(struct ctr_machine *machine, const struct ctr_pmu *pmu, int cpu)
 {
     if (!pmu || ctr_cpus_have(&pmu->cpus, cpu))
@@ -191,8 +190,7 @@ static int probe(const struct sampled_event *sampled, const struct ctr_encoding 
     return ctr_perf_try(&attr, cpu < 0 ? 0 : -1, cpu);
 }
 
-/* IBS is for whole CPUs only in Linux 6.1, and a PEBS event may take less than its PMU's highest.
- */
+/* IBS is per CPU only in Linux 6.1, and a PEBS event may take less than its PMU's highest. */
 static bool check_precision(struct ctr_session *session, const struct sampled_event *sampled,
                             const struct ctr_encoding *encoding, struct ctr_event *event,
                             bool takes_best)

@@ -10,7 +10,7 @@ struct words {
     bool ran_out;
 };
 
-void ask_for_records(struct perf_event_attr *attr, struct sample_layout layout, bool tells_of_tasks)
+void ask_for_records(struct perf_event_attr *attr, struct sample_layout layout, bool with_sideband)
 {
     attr->sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
                         PERF_SAMPLE_CPU | (layout.has_period ? PERF_SAMPLE_PERIOD : 0);
@@ -22,7 +22,7 @@ void ask_for_records(struct perf_event_attr *attr, struct sample_layout layout, 
         attr->exclude_callchain_kernel = attr->exclude_kernel;
     }
     attr->sample_id_all = 1;
-    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = tells_of_tasks;
+    attr->mmap = attr->mmap2 = attr->comm = attr->comm_exec = attr->task = with_sideband;
     attr->use_clockid = 1;
     attr->clockid = CLOCK_MONOTONIC;
 }

@@ -26,9 +26,8 @@ struct sample {
     uint64_t stack_size;
 };
 
-/* Has an event write samples, and maybe the rest of these. */
-void ask_for_records(struct perf_event_attr *attr, struct sample_layout layout,
-                     bool tells_of_tasks);
+/* Sets the sample format. Sideband records are MMAP2, COMM, FORK and EXIT. */
+void ask_for_records(struct perf_event_attr *attr, struct sample_layout layout, bool with_sideband);
 /* Where a record's time is, from its start. */
 size_t record_time_offset(const struct perf_event_header *record);
 /* False if it does not fit the record, which it points into. */

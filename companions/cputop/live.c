@@ -1,7 +1,6 @@
 #include "cputop/live.h"
 
 #include "cputop/outline.h"
-#include "profile/formats.h"
 #include "profile/summary.h"
 
 #include <curses.h>
@@ -61,8 +60,7 @@ static SCREEN *open_screen(int fd)
     return screen;
 }
 
-bool live_open(int fd, const struct profile *profile, const struct ctr_run *run,
-               const struct request *options, bool is_shared)
+bool live_open(int fd, const struct profile *profile, const struct ctr_run *run, bool is_shared)
 {
     setlocale(LC_CTYPE, "");
     view.screen = open_screen(fd);
@@ -72,11 +70,11 @@ bool live_open(int fd, const struct profile *profile, const struct ctr_run *run,
     view.profile = profile;
     view.run = run;
     view.is_shared = is_shared;
-    outline.keys = options->keys;
-    outline.top = options->top;
-    outline.graph = options->graph;
-    outline.expands_all = options->shows_graph;
-    snprintf(outline.filter, sizeof outline.filter, "%s", options->filter);
+    outline.keys = request.keys;
+    outline.top = request.top;
+    outline.graph = request.graph;
+    outline.expands_all = request.shows_graph;
+    snprintf(outline.filter, sizeof outline.filter, "%s", request.filter);
     cbreak();
     noecho();
     curs_set(0);

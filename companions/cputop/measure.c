@@ -1,12 +1,11 @@
-#include "cputop/measure.h"
-
+/* One run of sampling, from opening the events to handing the profile to the report. */
 #include "base/clock.h"
 #include "cli/cpu_run.h"
 #include "cli/followed.h"
 #include "cli/listing.h"
 #include "cputop/collector.h"
+#include "cputop/cputop.h"
 #include "cputop/live.h"
-#include "cputop/request.h"
 #include "cputop/samplers.h"
 #include "machine/pids.h"
 #include "profile/record_writer.h"
@@ -18,7 +17,7 @@
 #include <unistd.h>
 
 /* A program's names must be read before a build replaces it. */
-#define LONGEST_UNREAD (100 * CTR_MILLISECOND)
+#define DRAIN_INTERVAL (100 * CTR_MILLISECOND)
 #define NOTABLE_SHARE 0.05
 
 struct measurement {
@@ -52,7 +51,7 @@ static bool open_view(struct measurement *self)
 
     self->wants_view = false;
     self->has_view = live_open(session->options.destination.fd, &self->collector.profile,
-                               &session->run, &request, session->options.command);
+                               &session->run, session->options.command);
     if (!self->has_view)
         ctr_say("no live view, as the terminal's type is unknown; check TERM");
     return !self->has_view || watch(self, STDIN_FILENO);
@@ -66,9 +65,9 @@ static void close_view(struct measurement *self)
     live_close();
 }
 
-static void plan_next_look(struct measurement *self, int64_t now)
+static void schedule_wakeup(struct measurement *self, int64_t now)
 {
-    self->attend_at = MIN(now + LONGEST_UNREAD, self->batch_ends_at);
+    self->attend_at = MIN(now + DRAIN_INTERVAL, self->batch_ends_at);
     if (self->ends_at)
         self->attend_at = MIN(self->attend_at, self->ends_at);
 }
@@ -76,7 +75,7 @@ static void plan_next_look(struct measurement *self, int64_t now)
 static void start_batch(struct measurement *self, int64_t now)
 {
     self->batch_ends_at = now + CTR_SECOND;
-    plan_next_look(self, now);
+    schedule_wakeup(self, now);
 }
 
 static void follow_hotplug(struct measurement *self)
@@ -100,7 +99,7 @@ static void keep_up(struct measurement *self, int64_t now)
 
     drain(self);
     profile->seconds = ctr_seconds(now - self->session->start);
-    plan_next_look(self, now);
+    schedule_wakeup(self, now);
     if (samplers_heard_of_hotplug(&self->samplers) || now >= self->batch_ends_at)
         follow_hotplug(self);
     if (now < self->batch_ends_at)
@@ -197,7 +196,7 @@ static void find_lines(struct measurement *self)
 }
 
 /* A task's last partial period is counted but never sampled. Estimates the share lost that way. */
-static void find_short_tasks(struct measurement *self)
+static void find_short_tasks(struct measurement *self, double count)
 {
     struct profile *profile = &self->collector.profile;
     uint64_t tasks = self->collector.unsampled_tasks;
@@ -205,8 +204,7 @@ static void find_short_tasks(struct measurement *self)
     if (self->sampled.is_on_cpus || tasks < 2)
         return;
 
-    double count = (double)samplers_count(&self->samplers),
-           period = profile->period        ? (double)profile->period
+    double period = profile->period        ? (double)profile->period
                     : is_weighted(profile) ? weight_of_a_sample(profile)
                                            : (double)CTR_SECOND / (double)profile->frequency,
            missed = count - (double)(profile->samples + profile->lost) * period;
@@ -227,10 +225,10 @@ static bool finish(void *context, bool is_well, int64_t now)
     samplers_stop(&self->samplers);
     drain(self);
 
-    uint64_t lost = samplers_losses(&self->samplers);
-    profile->lost = lost > profile->lost ? lost : profile->lost;
+    struct event_reading total = samplers_total(&self->samplers);
+    profile->lost = MAX(profile->lost, total.lost);
     profile->seconds = ctr_seconds(now - session->start);
-    find_short_tasks(self);
+    find_short_tasks(self, (double)total.count);
     if (ctr_event_is_hardware(self->sampled.event))
         profile->no_counter_percent =
             (uint64_t)lround(100 * samplers_share_without_counter(&self->samplers));
@@ -283,7 +281,7 @@ static bool open_target(struct measurement *self)
     const struct ctr_options *options = &session->options;
 
     /* System-wide, the mappings of running processes come only from /proc. */
-    if (!options->command && !options->pid && !ctr_check_seen(getpid(), &session->error))
+    if (is_system_wide(session) && !ctr_check_seen(getpid(), &session->error))
         return false;
     if (!ctr_followed_open(&self->target, session))
         return false;
@@ -350,7 +348,7 @@ bool measure_profile(struct ctr_session *session)
     choose_detail(&self);
 
     bool is_well = open_target(&self) && run(&self);
-    ctr_followed_close(&self.target);
+    ctr_command_close(&self.target.command);
     samplers_close(&self.samplers);
     record_writer_free(&self.writer);
     collector_free(&self.collector);

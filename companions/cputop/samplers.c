@@ -24,16 +24,12 @@ enum {
 /* All the rounds together wait for less time than a ring lasts. */
 #define TIMEOUT_STEP (8 * CTR_MILLISECOND)
 
-struct reading {
-    uint64_t count, time_enabled, time_running, lost;
-};
-
 /* Zeroes for what cannot be read. */
-static struct reading read_event(int fd)
+static struct event_reading read_event(int fd)
 {
-    struct reading reading = {0};
+    struct event_reading reading = {0};
 
-    return fd >= 0 && read(fd, &reading, sizeof reading) > 0 ? reading : (struct reading){0};
+    return fd >= 0 && read(fd, &reading, sizeof reading) > 0 ? reading : (struct event_reading){0};
 }
 
 static bool is_chosen(const struct samplers *samplers, int cpu)
@@ -262,7 +258,7 @@ static void close_event(struct samplers *samplers, int *fd)
     *fd = -1;
 }
 
-static void let_go_of_offline_cores(struct samplers *samplers, const ctr_cpus *online)
+static void close_offline_cores(struct samplers *samplers, const ctr_cpus *online)
 {
     if (!samplers->sampled->can_fail_forks || !online->count)
         return;
@@ -276,11 +272,13 @@ static void let_go_of_offline_cores(struct samplers *samplers, const ctr_cpus *o
 }
 
 /* Every task needs its own, as they did not inherit one. */
-static void take_back_core(struct samplers *samplers, size_t ring, struct tasks *tasks)
+static void reopen_core(struct samplers *samplers, size_t ring, struct tasks *tasks)
 {
     size_t place = ring;
 
-    for (struct task *task = tasks->first; task; task = task->next) {
+    for (uint32_t n = 0; n < tasks->by_tid.count; n++) {
+        struct task *task = ctr_map_at(&tasks->by_tid, n);
+
         if (task->has_exited || task->sweeps_gone || task->tid <= 0)
             continue;
         while (samplers->fds.count <= place)
@@ -295,12 +293,12 @@ static void take_back_core(struct samplers *samplers, size_t ring, struct tasks 
 }
 
 /* Whether the ring's CPU, which is online, has been without its event. */
-static bool mend(struct samplers *samplers, size_t ring, struct tasks *tasks)
+static bool restore_event(struct samplers *samplers, size_t ring, struct tasks *tasks)
 {
     int *fd = &samplers->fds.items[ring];
 
     if (samplers->is_unavailable[ring]) {
-        take_back_core(samplers, ring, tasks);
+        reopen_core(samplers, ring, tasks);
         return true;
     }
     if (!samplers->sampled->is_on_cpus || is_running(*fd))
@@ -331,11 +329,12 @@ bool samplers_follow_hotplug(struct samplers *samplers, struct tasks *tasks)
     bool has_gap = false;
     size_t ring = 0;
 
-    let_go_of_offline_cores(samplers, &online);
+    close_offline_cores(samplers, &online);
     CTR_EACH (cpu, online) {
         while (ring < present->count && present->items[ring] < *cpu)
             ring++;
-        if (ring == present->count || present->items[ring] != *cpu || mend(samplers, ring, tasks)) {
+        if (ring == present->count || present->items[ring] != *cpu ||
+            restore_event(samplers, ring, tasks)) {
             note_missed(samplers, *cpu);
             has_gap = true;
         }
@@ -351,27 +350,17 @@ void samplers_stop(struct samplers *samplers)
             ioctl(*fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
-static struct reading read_all(const struct samplers *samplers)
+struct event_reading samplers_total(const struct samplers *samplers)
 {
-    struct reading sum = {.lost = samplers->earlier_losses};
+    struct event_reading sum = {.lost = samplers->earlier_losses};
 
     CTR_EACH (fd, samplers->fds) {
-        struct reading reading = read_event(*fd);
+        struct event_reading reading = read_event(*fd);
 
         sum.count += reading.count;
         sum.lost += reading.lost;
     }
     return sum;
-}
-
-uint64_t samplers_losses(const struct samplers *samplers)
-{
-    return read_all(samplers).lost;
-}
-
-uint64_t samplers_count(const struct samplers *samplers)
-{
-    return read_all(samplers).count;
 }
 
 /* A task's events are all enabled wherever it runs, and only that CPU's can run. */
@@ -385,7 +374,7 @@ double samplers_share_without_counter(const struct samplers *samplers)
         if (is_on_cpus && !is_chosen(samplers, samplers->present.items[i]))
             continue;
 
-        struct reading reading = read_event(samplers->fds.items[i]);
+        struct event_reading reading = read_event(samplers->fds.items[i]);
         running += reading.time_running;
         longest = MAX(longest, reading.time_enabled);
         if (is_on_cpus || (i + 1) % cpus == 0) {

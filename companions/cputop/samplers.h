@@ -13,6 +13,11 @@
 #include "cputop/ring.h"
 #include "profile/tasks.h"
 
+struct event_reading {
+    uint64_t count, time_enabled, time_running;
+    uint64_t lost; /* even those that no record told of; 0 before Linux 6.0 */
+};
+
 struct samplers {
     struct ctr_session *session;
     const struct sampled_event *sampled;
@@ -20,10 +25,10 @@ struct samplers {
     ctr_cpus chosen;  /* or none, for all; the others only tell of new tasks and mappings */
     ctr_cpus present; /* each has a ring, in this order */
     struct rings rings;
-    bool *is_unavailable; /* by ring: a hybrid CPU's core that is offline, whose event tasks must
-                             not have */
-    CTR_LIST(int)
-    fds; /* for the CPUs if they sample, then each task, by ring; -1 where there is none */
+    /* By ring: an offline core of a hybrid CPU, whose event no task may have. */
+    bool *is_unavailable;
+    /* A row for the CPUs if they sample, then one for each task; by ring, and -1 for none. */
+    CTR_LIST(int) fds;
     ctr_cpus missed;         /* chosen CPUs that were online with no event for a time */
     uint64_t earlier_losses; /* of events that have been replaced */
     int hotplug_fd;          /* readable when a CPU may have come or gone, or -1 */
@@ -38,10 +43,8 @@ bool samplers_heard_of_hotplug(struct samplers *samplers);
 /* Gives CPUs that have come online their events. True if records may have been missed. */
 bool samplers_follow_hotplug(struct samplers *samplers, struct tasks *tasks);
 void samplers_stop(struct samplers *samplers);
-/* All that the kernel has dropped, even if it had no room to say so; or 0 before Linux 6.0. */
-uint64_t samplers_losses(const struct samplers *samplers);
-/* How often the event happened, in a sample's period or not. */
-uint64_t samplers_count(const struct samplers *samplers);
+/* The count and the losses of all the events; not their times. */
+struct event_reading samplers_total(const struct samplers *samplers);
 /* Of the time, from 0 to 1. */
 double samplers_share_without_counter(const struct samplers *samplers);
 void samplers_close(struct samplers *samplers);

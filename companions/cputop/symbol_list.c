@@ -1,4 +1,5 @@
-#include "cputop/symbol_list.h"
+/* --symbols: those that a program defines, or those that a recording sampled. */
+#include "cputop/cputop.h"
 
 #include "cli/listing.h"
 #include "cli/replay.h"

@@ -9,11 +9,6 @@
 
 extern const struct ctr_embedded_file profile_files[];
 
-static void begin(struct ctr_sink *sink)
-{
-    gather_begin(sink, KEEPS_CALLERS | STARTS_WITH_COMMAND);
-}
-
 static json_t *functions_json(const struct profile *profile)
 {
     json_t *functions = json_array();
@@ -81,7 +76,7 @@ const struct ctr_format flame_format = {
     .shows_metadata = true,
     .keeps_quiet = true,
     .check = gather_check,
-    .begin = begin,
+    .begin = gather_begin_flame,
     .record = gather_record,
     .end = end,
 };

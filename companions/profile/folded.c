@@ -2,11 +2,6 @@
 #include "profile/formats.h"
 #include "profile/gather.h"
 
-static void begin(struct ctr_sink *sink)
-{
-    gather_begin(sink, KEEPS_CALLERS | STARTS_WITH_COMMAND);
-}
-
 /* A semicolon would split the frame. */
 static void add_name(struct ctr_buffer *text, const char *name)
 {
@@ -47,7 +42,7 @@ const struct ctr_format folded_format = {
     .name = "folded",
     .keeps_quiet = true,
     .check = gather_check,
-    .begin = begin,
+    .begin = gather_begin_flame,
     .record = gather_record,
     .end = end,
 };

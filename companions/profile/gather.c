@@ -20,6 +20,11 @@ void gather_begin(struct ctr_sink *sink, unsigned detail)
     records_begin(sink->state, sink->run->tool, detail);
 }
 
+void gather_begin_flame(struct ctr_sink *sink)
+{
+    gather_begin(sink, KEEPS_CALLERS | STARTS_WITH_COMMAND);
+}
+
 void gather_record(struct ctr_sink *sink, json_t *record)
 {
     records_read(sink->state, record);

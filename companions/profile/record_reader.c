@@ -50,13 +50,10 @@ static int32_t id_of(const json_t *value)
 
 static uint32_t read_function(struct record_reader *reader, const char *name, const json_t *object)
 {
-    uint32_t found = ctr_hash_find(&reader->objects, &(int32_t){id_of(object)});
+    const struct recorded_object *found =
+        ctr_hash_lookup(&reader->objects, &(int32_t){id_of(object)});
 
-    return profile_function(
-        &reader->profile, name,
-        found == CTR_NO_ITEM
-            ? 0
-            : ((struct recorded_object *)ctr_hash_at(&reader->objects, found))->object);
+    return profile_function(&reader->profile, name, found ? found->object : 0);
 }
 
 /* Its figures are cumulative. */

@@ -8,8 +8,7 @@
 
 #include <jansson.h>
 
-/* What goes into a stack's key. Keeping only what is shown holds memory flat as tasks come and go.
- */
+/* What goes into a stack's key. Keeping only what is shown bounds memory as tasks come and go. */
 enum detail {
     KEEPS_CALLERS = 1 << 0,
     KEEPS_COMMANDS = 1 << 1,

@@ -19,17 +19,9 @@ static struct task *add(struct tasks *tasks, pid_t pid, pid_t tid)
     struct ctr_pool pool = {0};
     struct task *task = CTR_NEW(&pool, struct task, 1);
 
-    *task = (struct task){.tid = tid,
-                          .pid = pid,
-                          .pool = pool,
-                          .next = tasks->first,
-                          .link = &tasks->first,
-                          .name_gaps = tasks->gaps,
-                          .space_gaps = tasks->gaps};
+    *task = (struct task){
+        .tid = tid, .pid = pid, .pool = pool, .name_gaps = tasks->gaps, .space_gaps = tasks->gaps};
     ctr_map_put(&tasks->by_tid, (uint64_t)tid, task);
-    if (task->next)
-        task->next->link = &task->next;
-    tasks->first = task;
     return task;
 }
 
@@ -174,9 +166,6 @@ void tasks_forget(struct tasks *tasks, pid_t tid)
 
     if (!task)
         return;
-    *task->link = task->next;
-    if (task->next)
-        task->next->link = task->link;
     ctr_hash_remove(&tasks->by_tid, &(uint64_t){(uint64_t)tid});
     set_space(task, NULL);
     ctr_pool_free(&task->pool);
@@ -185,21 +174,20 @@ void tasks_forget(struct tasks *tasks, pid_t tid)
 /* Exit records can be lost, and samples can follow them, so we ask whether each task exists. */
 void tasks_sweep(struct tasks *tasks)
 {
-    for (struct task **link = &tasks->first; *link;) {
-        struct task *task = *link;
+    /* Backwards, since a removal moves the last item. */
+    for (uint32_t i = tasks->by_tid.count; i-- > 0;) {
+        struct task *task = ctr_map_at(&tasks->by_tid, i);
         bool is_gone = sched_getscheduler(task->tid) < 0 && errno == ESRCH;
 
         task->sweeps_gone = is_gone ? task->sweeps_gone + 1 : 0;
         if (task->sweeps_gone >= SWEEPS_TO_FORGET)
             tasks_forget(tasks, task->tid);
-        else
-            link = &task->next;
     }
 }
 
 void tasks_free(struct tasks *tasks)
 {
-    while (tasks->first)
-        tasks_forget(tasks, tasks->first->tid);
+    while (tasks->by_tid.count)
+        tasks_forget(tasks, ((struct task *)ctr_map_at(&tasks->by_tid, 0))->tid);
     ctr_hash_clear(&tasks->by_tid);
 }

@@ -15,14 +15,12 @@ struct task {
     unsigned sweeps_gone;
     struct ctr_pool pool;
     CTR_LIST(uint64_t) event_ids; /* by CPU; 0 until its first sample there */
-    struct task *next, **link;    /* link is the pointer to this one in the list */
 };
 
 struct tasks {
     struct ctr_machine *machine;
     struct sym_cache *cache;
     struct ctr_hash by_tid;
-    struct task *first;
     unsigned gaps; /* how often records may have been missed */
 };
 

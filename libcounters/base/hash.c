@@ -126,11 +126,16 @@ void ctr_hash_clear(struct ctr_hash *hash)
     *hash = (struct ctr_hash){hash->item_size, hash->key_size};
 }
 
+void *ctr_map_at(const struct ctr_hash *map, uint32_t number)
+{
+    return (void *)((const struct pair *)ctr_hash_at(map, number))->value;
+}
+
 void *ctr_map_get(const struct ctr_hash *map, uint64_t key)
 {
     uint32_t slot = map->count ? *probe(map, &key, sizeof key) : 0;
 
-    return slot ? (void *)((const struct pair *)ctr_hash_at(map, slot - 1))->value : NULL;
+    return slot ? ctr_map_at(map, slot - 1) : NULL;
 }
 
 void ctr_map_put(struct ctr_hash *map, uint64_t key, const void *value)

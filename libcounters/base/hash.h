@@ -55,6 +55,8 @@ static inline void *ctr_hash_lookup(const struct ctr_hash *hash, const void *key
 
 /* A zeroed table can map numbers to pointers. An absent number maps to NULL. */
 void *ctr_map_get(const struct ctr_hash *map, uint64_t key);
+/* The value of an item, by its number. */
+void *ctr_map_at(const struct ctr_hash *map, uint32_t number);
 void ctr_map_put(struct ctr_hash *map, uint64_t key, const void *value);
 
 /* Or it can keep one copy of each text, so that equal texts are equal pointers. NULL stays NULL. */

@@ -6,7 +6,7 @@
  * words, and the words. Only what the kernel could not get wrong is put right.
  */
 #include "cputop/collector.h"
-#include "cputop/request.h"
+#include "cputop/cputop.h"
 #include "input.h"
 
 #include <stdlib.h>

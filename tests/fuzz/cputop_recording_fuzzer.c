@@ -1,8 +1,6 @@
 /* A recording of cputop's, in every report. */
 #include "cli/replay.h"
-#include "cputop/request.h"
-#include "cputop/symbol_list.h"
-#include "cputop/text.h"
+#include "cputop/cputop.h"
 #include "input.h"
 
 struct request request;
@@ -16,9 +14,7 @@ static void run(bool (*action)(struct ctr_session *), const char *path,
                 const struct ctr_format *format)
 {
     const struct ctr_tool tool = {
-        .name = "cputop",
-        .format_options = &request,
-        .reads = (const char *const[]){"cputop", "callstat", "procstat", NULL}};
+        .name = "cputop", .reads = (const char *const[]){"cputop", "callstat", "procstat", NULL}};
     struct ctr_session session = {.tool = &tool,
                                   .options = {.input = path, .destination = {format, "/dev/null"}}};
 

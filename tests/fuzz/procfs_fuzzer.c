@@ -1,5 +1,5 @@
-/* What the monitors read in /proc: CPUs' times, a thread's usage and ids, and a run's facts. */
-#include "cli/metadata.h"
+/* What the monitors read in /proc: CPUs' times, a thread's usage and ids, and a run's metadata. */
+#include "cli/session.h"
 #include "count/setid.h"
 #include "count/usage.h"
 #include "cpustat/cpu_times.h"

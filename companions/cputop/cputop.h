@@ -1,7 +1,9 @@
-/* What cputop's own options ask for. */
+/* What cputop's options ask for, and the actions that carry it out. */
 #pragma once
 
+#include "cli/session.h"
 #include "profile/call_graph.h"
+#include "profile/formats.h"
 
 struct request {
     uint64_t frequency, period; /* 0 for the event's default */
@@ -20,3 +22,9 @@ struct request {
 };
 
 extern struct request request;
+extern const struct ctr_format text_format;
+
+bool measure_profile(struct ctr_session *session);
+bool list_symbols(struct ctr_session *session, const char *path);
+/* Whether the text report could not show what was asked for. It has said why. */
+bool text_report_has_failed(void);
