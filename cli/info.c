@@ -5,7 +5,7 @@
 #include "cli/listing.h"
 #include "report/header.h"
 #include "report/json_text.h"
-#include "report/metadata_text.h"
+#include "report/metadata.h"
 #include "report/reader.h"
 #include "report/text.h"
 
@@ -16,14 +16,12 @@ static void keep_record(void *records, json_t *record)
 
 static void keep_summary(void *records, json_t *record)
 {
-    if (strcmp(ctr_json_text(record, "type", ""), "summary") == 0)
+    if (ctr_record_is(record, "summary"))
         json_array_append(records, record);
 }
 
-static void add_field(void *context, const char *title, const char *text)
+static void add_field(struct ctr_table *table, const char *title, const char *text)
 {
-    struct ctr_table *table = context;
-
     ctr_buffer_add_printable(&table->text, title);
     ctr_buffer_add(&table->text, *title ? ":" : "");
     ctr_table_cell(table, -1);
@@ -46,8 +44,13 @@ static void add_text(struct ctr_listing *listing, const json_t *header, const js
                      const struct ctr_ending *ending)
 {
     struct ctr_pool *pool = &listing->session->pool;
+    json_t *lines = ctr_metadata_lines(header), *line;
+    size_t index;
 
-    ctr_metadata_visit(header, add_field, &listing->table);
+    json_array_foreach (lines, index, line)
+        add_field(&listing->table, json_string_value(json_array_get(line, 0)),
+                  json_string_value(json_array_get(line, 1)));
+    json_decref(lines);
     add_field(&listing->table, "length",
               ctr_pool_printf(pool, "%.3f s, %zu lines%s", ctr_seconds(ending->time), ending->lines,
                               ending->is_cut_off ? "; it was cut off" : ""));

@@ -133,7 +133,7 @@ static bool check_choices(const struct replay *replay)
 
 bool ctr_replay(struct ctr_session *session)
 {
-    struct replay replay = {.session = session, .regions.spans_whole = true};
+    struct replay replay = {.session = session, .regions.keeps_longest = true};
     const struct ctr_visitor visitor = {&replay, pass_rows, pass_record, &replay.has_failed};
     struct ctr_ending ending = {.status = -1};
 

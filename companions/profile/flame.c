@@ -5,6 +5,7 @@
 #include "profile/summary.h"
 #include "report/header.h"
 #include "report/json_text.h"
+#include "report/metadata.h"
 #include "report/page.h"
 
 extern const struct ctr_embedded_file profile_files[];
@@ -55,7 +56,7 @@ static void end(struct ctr_sink *sink, int status)
     add_profile_summary(profile, event_of(run), &summary);
     ctr_buffer_add_json_line(
         &data,
-        json_pack("{so so ss sb so ss so so}", "facts", ctr_page_metadata(header), "status",
+        json_pack("{so so ss sb so ss so so}", "facts", ctr_metadata_lines(header), "status",
                   status < 0 ? json_null() : json_integer(status), "summary",
                   ctr_buffer_text(&summary), "has_losses", summary_has_losses(profile), "unit",
                   ctr_json_string(profile->weight_type == VALUE_EVENTS

@@ -49,13 +49,15 @@ void ctr_buffer_add_fixed(struct ctr_buffer *buffer, double number, unsigned dec
 
     for (unsigned place = 0; place < decimals; place++)
         scaled *= 10;
-    if (scaled >= 1e19) {
-        ctr_buffer_printf(buffer, "%.9g", number);
-        return;
-    }
-    if (number < 0 && scaled >= 0.5)
+    if (__builtin_isnan(number)) {
         ctr_buffer_add(buffer, "-");
-    ctr_buffer_add_decimal(buffer, (uint64_t)(scaled + 0.5), decimals);
+    } else if (scaled >= 1e19) {
+        ctr_buffer_printf(buffer, "%.9g", number);
+    } else {
+        if (number < 0 && scaled >= 0.5)
+            ctr_buffer_add(buffer, "-");
+        ctr_buffer_add_decimal(buffer, (uint64_t)(scaled + 0.5), decimals);
+    }
 }
 
 void ctr_buffer_add_real(struct ctr_buffer *buffer, double number)

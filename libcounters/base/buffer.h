@@ -49,7 +49,7 @@ static inline void ctr_buffer_repeat(struct ctr_buffer *buffer, char byte, size_
 void ctr_buffer_add_count(struct ctr_buffer *buffer, uint64_t count);
 /* scaled / 10^decimals, with all its decimals. */
 void ctr_buffer_add_decimal(struct ctr_buffer *buffer, uint64_t scaled, unsigned decimals);
-/* A finite number, rounded to the decimals. */
+/* Rounded to the decimals; "-" if it is not a number. */
 void ctr_buffer_add_fixed(struct ctr_buffer *buffer, double number, unsigned decimals);
 /* A finite number, to nine significant digits or more, as JSON writes it. */
 void ctr_buffer_add_real(struct ctr_buffer *buffer, double number);

@@ -61,16 +61,6 @@ static void real_field(const struct csv *csv, double number)
         ctr_buffer_add_real(csv->text, number);
 }
 
-static void choose_subject_columns(struct csv *csv, const struct ctr_row *first)
-{
-    unsigned kept = ctr_kept_columns(csv->run);
-
-    csv->columns = first ? ctr_subject_columns(&first->subject) : 0;
-    for (const struct ctr_column *column = csv->run->layout->columns; column && column->key;
-         column++)
-        csv->columns |= column->key & kept;
-}
-
 static void add_fixed_headings(struct ctr_pool *pool, ctr_names *headings, const char *list)
 {
     for (char *rest = ctr_pool_copy(pool, list); rest;)
@@ -78,20 +68,21 @@ static void add_fixed_headings(struct ctr_pool *pool, ctr_names *headings, const
 }
 
 /* Readers keep only one column of a name, so a repeat gets #2, as an event's does. */
-static void add_heading(struct ctr_pool *pool, json_t *taken, ctr_names *headings, const char *name)
+static void add_heading(struct ctr_pool *pool, ctr_names *headings, const ctr_names *last,
+                        const char *name)
 {
     const char *heading = name;
 
-    for (int repeat = 2; json_object_get(taken, heading); repeat++)
+    for (int repeat = 2; ctr_names_have(headings, heading) || ctr_names_have(last, heading);
+         repeat++)
         heading = ctr_pool_printf(pool, "%s#%d", name, repeat);
-    json_object_set_new_nocheck(taken, heading, json_true());
     CTR_APPEND(pool, *headings) = heading;
 }
 
 static ctr_names headings_of(const struct csv *csv, struct ctr_pool *pool)
 {
+    const struct ctr_layout *layout = csv->run->layout;
     ctr_names headings = {0}, last = {0};
-    json_t *taken = json_object();
 
     add_fixed_headings(pool, &headings, "type,time,seconds");
     for (size_t i = 0; i < CTR_LABELS; i++)
@@ -102,33 +93,29 @@ static ctr_names headings_of(const struct csv *csv, struct ctr_pool *pool)
             CTR_APPEND(pool, headings) = ctr_id_names[i];
     if (csv->columns & CTR_ID(CTR_PID))
         CTR_APPEND(pool, headings) = "name";
-    add_fixed_headings(pool, &headings,
-                       csv->run->layout->has_life_events ? "child,args,set" : "set");
-    if (csv->run->layout->is_sparse)
+    add_fixed_headings(pool, &headings, layout->has_life_events ? "child,args,set" : "set");
+    if (layout->is_sparse)
         add_fixed_headings(pool, &headings,
-                           ctr_pool_printf(pool, "%s,count,rate", csv->run->layout->event_noun));
+                           ctr_pool_printf(pool, "%s,count,rate", layout->event_noun));
     add_fixed_headings(pool, &last, "ran,coverage,missing");
-    CTR_EACH (heading, headings)
-        json_object_set_new(taken, *heading, json_true());
-    CTR_EACH (heading, last)
-        json_object_set_new(taken, *heading, json_true());
 
     CTR_EACH (key, csv->events)
-        add_heading(pool, taken, &headings, *key);
-    for (size_t i = 0; csv->run->layout->has_rates && i < csv->events.count; i++)
-        add_heading(pool, taken, &headings,
+        add_heading(pool, &headings, &last, *key);
+    for (size_t i = 0; layout->has_rates && i < csv->events.count; i++)
+        add_heading(pool, &headings, &last,
                     ctr_pool_printf(pool, "%s_per_s", csv->events.items[i]));
     CTR_EACH (name, csv->metrics)
-        add_heading(pool, taken, &headings, *name);
+        add_heading(pool, &headings, &last, *name);
     CTR_EACH (heading, last)
         CTR_APPEND(pool, headings) = *heading;
-    json_decref(taken);
     return headings;
 }
 
 static void add_header(struct csv *csv, struct ctr_pool *pool, const struct ctr_row *first)
 {
-    choose_subject_columns(csv, first);
+    csv->columns = first ? ctr_subject_columns(&first->subject) : 0;
+    for (const struct ctr_column *each = csv->run->layout->columns; each && each->key; each++)
+        csv->columns |= each->key & ctr_kept_columns(csv->run);
     csv->has_header = true;
     if (csv->run->display.no_header)
         return;

@@ -15,7 +15,7 @@ struct ctr_sink {
 
 struct ctr_format {
     const char *name;
-    bool shows_metadata; /* it needs the run's facts, topology and names of threads */
+    bool shows_metadata; /* it needs the run's metadata, topology and names of threads */
     bool shows_names;    /* it needs only the names */
     bool needs_sums;     /* its counts must run without a break, so sets cannot take turns */
     bool needs_terminal;

@@ -8,7 +8,8 @@ enum {
 };
 
 json_t *ctr_header_write(const struct ctr_run *run);
-/* The run takes a reference to the header as its facts. Display options that are set are kept. */
+/* The run takes a reference to the header as its metadata. Display options that are set are kept.
+ */
 bool ctr_header_read(struct ctr_pool *pool, json_t *header, struct ctr_run *run,
                      struct ctr_error *error);
 

@@ -4,6 +4,7 @@
 #include "report/subject.h"
 
 #include <math.h>
+#include <sys/param.h>
 
 enum {
     SHADES = 10,
@@ -16,7 +17,7 @@ static const int colours[SHADES] = {236, 17,  54,  90,  125,
                                     161, 196, 202, 214, 226}; /* dark to hot */
 
 struct map {
-    struct ctr_figure_of figure;
+    struct ctr_figure figure;
     ctr_rows rows;
 };
 
@@ -84,11 +85,6 @@ static void add_title(struct ctr_buffer *text, const struct map *map, double hig
     ctr_buffer_add(text, "\n");
 }
 
-static size_t divided_up(size_t count, size_t parts)
-{
-    return (count + parts - 1) / parts;
-}
-
 static void draw_map(struct ctr_buffer *text, const struct map *map, struct ctr_screen room)
 {
     size_t across = room.columns - LABEL_WIDTH, width = 1;
@@ -98,7 +94,7 @@ static void draw_map(struct ctr_buffer *text, const struct map *map, struct ctr_
         across /= width = 2;
     across -= across > CELLS_IN_A_RUN ? across % CELLS_IN_A_RUN : 0;
 
-    size_t merged = divided_up(map->rows.count, across * room.lines);
+    size_t merged = howmany(map->rows.count, across * room.lines);
     const struct ctr_row *hottest = NULL, *ignored;
     double highest = highest_of(map, 0, map->rows.count, &hottest);
     add_title(text, map, highest, hottest, merged);
@@ -120,18 +116,16 @@ void ctr_heat_draw(const struct ctr_run *run, ctr_rows rows, struct ctr_screen s
     struct ctr_pool pool = {0};
     CTR_LIST(struct map) maps = {0};
 
-    for (size_t first = 0, end = 0; first < rows.count; first = end) {
-        while (end < rows.count && rows.items[end]->set == rows.items[first]->set)
-            end++;
+    while (rows.count) {
+        ctr_rows of_set = ctr_rows_next_set(&rows);
+        ctr_figures figures = ctr_figures_of(&pool, run, of_set.items[0]->set, of_set);
 
-        ctr_rows of_set = {rows.items + first, end - first};
-        ctr_figures figures = ctr_figures_of(&pool, run, rows.items[first]->set, of_set);
         CTR_EACH (figure, figures)
             CTR_APPEND(&pool, maps) = (struct map){*figure, of_set};
     }
 
     /* One line is the key, and each map has a title. */
-    size_t shown = maps.count < (screen.lines - 1) / 2 ? maps.count : (screen.lines - 1) / 2;
+    size_t shown = MIN(maps.count, (screen.lines - 1) / 2);
     for (size_t i = 0; i < shown; i++)
         draw_map(
             text, &maps.items[i],

@@ -2,6 +2,7 @@
 #include "report/figures.h"
 #include "report/header.h"
 #include "report/json_text.h"
+#include "report/metadata.h"
 #include "report/page.h"
 #include "report/text.h"
 
@@ -21,7 +22,7 @@ enum {
 };
 
 /* A step with less coverage than this is an estimate. The margin allows for late reads. */
-#define WHOLE_STEP 0.9
+#define FULL_COVERAGE 0.9
 
 /* A part of the time axis, which all the sets share. */
 struct column {
@@ -67,7 +68,7 @@ static void close_with(struct ctr_buffer *data, const char *closing)
     ctr_buffer_add(data, closing);
 }
 
-static struct ctr_caveats caveats_of(const struct ctr_run *run, const struct ctr_figure_of *figure,
+static struct ctr_caveats caveats_of(const struct ctr_run *run, const struct ctr_figure *figure,
                                      const struct ctr_row *row)
 {
     const struct ctr_formula *formula =
@@ -82,7 +83,7 @@ static struct ctr_caveats caveats_of(const struct ctr_run *run, const struct ctr
 }
 
 /* One letter: exact, estimated, partial, missing, or not counted at all. */
-static char quality_of(const struct ctr_run *run, const struct ctr_figure_of *figure,
+static char quality_of(const struct ctr_run *run, const struct ctr_figure *figure,
                        const struct ctr_row *row, struct ctr_extent extent)
 {
     if (!row)
@@ -94,7 +95,7 @@ static char quality_of(const struct ctr_run *run, const struct ctr_figure_of *fi
     if (caveats.is_partial)
         return 'p';
     return caveats.least_coverage ||
-                   (double)row->span < WHOLE_STEP * (double)(extent.end - extent.start)
+                   (double)row->span < FULL_COVERAGE * (double)(extent.end - extent.start)
                ? 'e'
                : 'x';
 }
@@ -123,26 +124,16 @@ static ctr_rows rows_of_set(const struct html *html, ctr_rows rows, int set)
     CTR_EACH (row, rows)
         if ((*row)->set == set)
             CTR_APPEND(html->pool, chosen) = *row;
-    CTR_EACH (row, chosen)
-        ctr_row_evaluate(*row, html->run->sets.items[set], 1);
+    ctr_rows_evaluate(html->run, chosen);
     return chosen;
 }
 
-static double weight_of(const struct ctr_row *row)
-{
-    double weight = 0;
-
-    for (size_t i = 0; i < row->width; i++)
-        weight += (double)row->counts[i].value;
-    return weight;
-}
-
-static int compare_weights(const void *a, const void *b)
+static int compare_sums(const void *a, const void *b)
 {
     const struct ctr_row *left = *(struct ctr_row *const *)a, *right = *(struct ctr_row *const *)b;
 
-    if (weight_of(left) != weight_of(right))
-        return weight_of(left) < weight_of(right) ? 1 : -1;
+    if (ctr_row_sum(left) != ctr_row_sum(right))
+        return ctr_row_sum(left) < ctr_row_sum(right) ? 1 : -1;
     return ctr_subject_compare(&left->subject, &right->subject);
 }
 
@@ -153,7 +144,7 @@ static int compare_subjects(const void *a, const void *b)
 }
 
 /* Thread ids wrap round, so threads sort by start time. */
-static int compare_births(const void *a, const void *b)
+static int compare_start_times(const void *a, const void *b)
 {
     const struct ctr_row *left = *(struct ctr_row *const *)a, *right = *(struct ctr_row *const *)b;
     int64_t lead = (left->time - left->span) - (right->time - right->span);
@@ -168,12 +159,12 @@ static void choose_subjects(const struct ctr_run *run, ctr_rows *subjects)
     size_t most = run->layout->come_and_go ? MOST_THREADS : MOST_SUBJECTS;
 
     if (subjects->count > most) {
-        qsort(subjects->items, subjects->count, sizeof *subjects->items, compare_weights);
+        qsort(subjects->items, subjects->count, sizeof *subjects->items, compare_sums);
         subjects->count = most;
     }
     if (subjects->count)
         qsort(subjects->items, subjects->count, sizeof *subjects->items,
-              run->layout->come_and_go && !run->rotates ? compare_births : compare_subjects);
+              run->layout->come_and_go && !run->rotates ? compare_start_times : compare_subjects);
 }
 
 static void find_columns(struct html *html)
@@ -185,7 +176,7 @@ static void find_columns(struct html *html)
 
         if (extent.end <= end)
             continue;
-        if ((double)(extent.end - extent.start) < WHOLE_STEP * (double)(extent.end - end))
+        if ((double)(extent.end - extent.start) < FULL_COVERAGE * (double)(extent.end - end))
             CTR_APPEND(html->pool, html->columns) = (struct column){CTR_NONE, {end, extent.start}};
         CTR_APPEND(html->pool, html->columns) = (struct column){(int)step, extent};
         end = extent.end;
@@ -193,20 +184,13 @@ static void find_columns(struct html *html)
 }
 
 /* Adds the subject's row for each column, or NULL where it has none. */
-static void find_rows(struct html *html, const struct ctr_row_sums *row_sums, struct ctr_row wanted,
+static void find_rows(struct html *html, const struct ctr_row_sums *sums, struct ctr_row wanted,
                       ctr_rows *rows)
 {
     CTR_EACH (column, html->columns) {
         wanted.subject.id[CTR_RUN] = column->step;
-        CTR_APPEND(html->pool, *rows) = ctr_row_sums_find(row_sums, &wanted);
+        CTR_APPEND(html->pool, *rows) = ctr_row_sums_find(sums, &wanted);
     }
-}
-
-static void evaluate(const struct html *html, ctr_rows rows)
-{
-    CTR_EACH (row, rows)
-        if (*row)
-            ctr_row_evaluate(*row, ctr_set_of(html->run, *row), 1);
 }
 
 /* Subject by subject and column by column. */
@@ -220,11 +204,11 @@ static ctr_rows find_cells(struct html *html, ctr_rows subjects, ctr_rows steps)
     for (size_t i = 0; i < cells.count && html->run->layout->come_and_go; i++)
         if (cells.items[i] && steps.items[i % steps.count])
             cells.items[i]->span = steps.items[i % steps.count]->span;
-    evaluate(html, cells);
+    ctr_rows_evaluate(html->run, cells);
     return cells;
 }
 
-static void add_values(struct html *html, const char *key, const struct ctr_figure_of *figure,
+static void add_values(struct html *html, const char *key, const struct ctr_figure *figure,
                        ctr_rows rows)
 {
     ctr_buffer_printf(&html->data, "\"%s\":[", key);
@@ -236,7 +220,7 @@ static void add_values(struct html *html, const char *key, const struct ctr_figu
     close_with(&html->data, "],");
 }
 
-static void add_qualities(struct html *html, const char *key, const struct ctr_figure_of *figure,
+static void add_qualities(struct html *html, const char *key, const struct ctr_figure *figure,
                           ctr_rows rows)
 {
     ctr_buffer_printf(&html->data, "\"%s\":\"", key);
@@ -248,7 +232,7 @@ static void add_qualities(struct html *html, const char *key, const struct ctr_f
     ctr_buffer_add(&html->data, "\",");
 }
 
-static void add_figure(struct html *html, const struct ctr_figure_of *figure, ctr_rows steps,
+static void add_figure(struct html *html, const struct ctr_figure *figure, ctr_rows steps,
                        ctr_rows cells)
 {
     struct ctr_buffer *data = &html->data;
@@ -280,7 +264,7 @@ static void add_set(struct html *html, int set)
     if (subjects.count)
         find_rows(html, &html->timeline.overall,
                   (struct ctr_row){.subject = ctr_no_subject, .set = set}, &steps);
-    evaluate(html, steps);
+    ctr_rows_evaluate(html->run, steps);
     if (subjects.count > 1)
         cells = find_cells(html, subjects, steps);
     CTR_EACH (column, html->columns)
@@ -316,8 +300,8 @@ static json_t *total_line(const char *name, json_t *value, double rate,
 
 static json_t *metric_line(const struct html *html, const struct ctr_row *row, size_t metric)
 {
-    const struct ctr_figure_of figure = {ctr_set_of(html->run, row)->metrics.items[metric].name, -1,
-                                         (int)metric};
+    const struct ctr_figure figure = {ctr_set_of(html->run, row)->metrics.items[metric].name, -1,
+                                      (int)metric};
     char quality = quality_of(html->run, &figure, row, (struct ctr_extent){0});
     json_t *line = total_line(figure.name, ctr_json_real(row->metrics[metric]), NAN, NULL);
 
@@ -386,11 +370,11 @@ static void end(struct ctr_sink *sink, int status)
     size_t index;
 
     json_array_foreach (html->records, index, record)
-        if (strcmp(ctr_json_text(record, "type", ""), "note") == 0)
+        if (ctr_record_is(record, "note"))
             json_array_append(json_object_get(header, "notes"), json_object_get(record, "text"));
     ctr_text_records(html->records, &summary);
     ctr_buffer_add(data, "{");
-    add_member(data, "facts", ctr_page_metadata(header));
+    add_member(data, "facts", ctr_metadata_lines(header));
     add_member(data, "status", status < 0 ? json_null() : json_integer(status));
     add_member(data, "ticksPerStep", json_integer((json_int_t)1 << html->timeline.halvings));
     add_member(data, "top", json_integer(sink->run->display.top));

@@ -50,6 +50,11 @@ int ctr_json_index(const json_t *object, const char *key, int otherwise)
     return number >= 0 && number <= INT32_MAX ? (int)number : otherwise;
 }
 
+bool ctr_record_is(const json_t *record, const char *type)
+{
+    return strcmp(ctr_json_text(record, "type", ""), type) == 0;
+}
+
 static int add_piece(const char *piece, size_t length, void *buffer)
 {
     ctr_buffer_add_n(buffer, piece, length);

@@ -17,6 +17,9 @@ double ctr_json_number(const json_t *object, const char *key, double otherwise);
 /* A number from 0 up that fits an int. */
 int ctr_json_index(const json_t *object, const char *key, int otherwise);
 
+/* Whether its "type" is this. */
+bool ctr_record_is(const json_t *record, const char *type);
+
 /* On one line, and in ASCII, so that nothing in it can drive a terminal. */
 void ctr_buffer_add_json(struct ctr_buffer *buffer, const json_t *value);
 void ctr_buffer_add_json_string(struct ctr_buffer *buffer, const char *text);

@@ -71,8 +71,6 @@ static json_t *metadata_of_machine(struct ctr_machine *machine)
 
 json_t *ctr_metadata_new(struct ctr_machine *machine, const char *const *words, size_t count)
 {
-    json_t *command_line = ctr_json_strings(words, count);
-
-    return json_pack("{ss so so}", "version", CTR_RELEASE, "argv", command_line, "machine",
-                     metadata_of_machine(machine));
+    return json_pack("{ss so so}", "version", CTR_RELEASE, "argv", ctr_json_strings(words, count),
+                     "machine", metadata_of_machine(machine));
 }

@@ -1,10 +1,11 @@
-#include "report/metadata_text.h"
+/* A recording's header, as titled lines for people. */
+#include "report/metadata.h"
 
 #include "report/json_text.h"
 
-static const struct fact {
+static const struct field {
     const char *title, *object, *key;
-} metadata[] = {
+} fields[] = {
     {"tool", NULL, "tool"},
     {"version", NULL, "version"},
     {"started", NULL, "started"},
@@ -87,45 +88,50 @@ static void add_event(struct ctr_buffer *text, const json_t *event)
     }
 }
 
-static void visit_set(const json_t *set, struct ctr_buffer *text, ctr_fact_visitor *visit,
-                      void *context)
+static void add_line(json_t *lines, const char *title, const char *text)
+{
+    json_array_append_new(lines, json_pack("[so]", title, ctr_json_string(text)));
+}
+
+static void add_set(json_t *lines, const json_t *set, struct ctr_buffer *text)
 {
     json_t *item;
     size_t index;
 
-    visit(context, "set", ctr_json_text(set, "label", ""));
+    add_line(lines, "set", ctr_json_text(set, "label", ""));
     json_array_foreach (json_object_get(set, "events"), index, item) {
         text->length = 0;
         add_event(text, item);
-        visit(context, "", ctr_buffer_text(text));
+        add_line(lines, "", ctr_buffer_text(text));
     }
     json_array_foreach (json_object_get(set, "metrics"), index, item) {
         text->length = 0;
         ctr_buffer_printf(text, "%s = %s", ctr_json_text(item, "name", ""),
                           ctr_json_text(item, "formula", "a sensor's reading"));
-        visit(context, "", ctr_buffer_text(text));
+        add_line(lines, "", ctr_buffer_text(text));
     }
 }
 
-void ctr_metadata_visit(const json_t *header, ctr_fact_visitor *visit, void *context)
+json_t *ctr_metadata_lines(const json_t *header)
 {
     struct ctr_buffer text = {0};
-    json_t *item;
+    json_t *lines = json_array(), *item;
     size_t index;
 
-    for (const struct fact *fact = metadata; fact < metadata + CTR_LENGTH(metadata); fact++) {
+    for (const struct field *field = fields; field < fields + CTR_LENGTH(fields); field++) {
         const json_t *value = json_object_get(
-            fact->object ? json_object_get(header, fact->object) : header, fact->key);
+            field->object ? json_object_get(header, field->object) : header, field->key);
 
         text.length = 0;
-        add_value(&text, value, strstr(fact->key, "_bytes"));
+        add_value(&text, value, strstr(field->key, "_bytes"));
         if (value)
-            visit(context, fact->title, ctr_buffer_text(&text));
+            add_line(lines, field->title, ctr_buffer_text(&text));
     }
     json_array_foreach (json_object_get(header, "sets"), index, item)
-        visit_set(item, &text, visit, context);
+        add_set(lines, item, &text);
     json_array_foreach (json_object_get(header, "notes"), index, item)
         if (json_is_string(item))
-            visit(context, "note", json_string_value(item));
+            add_line(lines, "note", json_string_value(item));
     ctr_buffer_free(&text);
+    return lines;
 }

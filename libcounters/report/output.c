@@ -125,8 +125,8 @@ static int back_up(const struct ctr_output *output)
     return failure;
 }
 
-/* The command may write the same file, and takes no lock. One that was only emptied is rotated. */
-static const char *find_mishap(const struct ctr_output *output)
+/* The command may write the same file, and takes no lock. Truncation alone is log rotation. */
+static const char *find_interference(const struct ctr_output *output)
 {
     struct stat status;
 
@@ -265,17 +265,19 @@ bool ctr_output_flush(struct ctr_output *output, struct ctr_error *error)
         write_what_fits(output))
         return true;
     if (!output->failure && (output->is_untouched || output->text.length)) {
-        output->mishap = find_mishap(output);
-        output->failure = output->mishap ? EBUSY : output->is_untouched ? take_over(output) : 0;
+        output->interference = find_interference(output);
+        output->failure = output->interference   ? EBUSY
+                          : output->is_untouched ? take_over(output)
+                                                 : 0;
     }
     if (!output->failure && output->text.length)
         output->failure = write_text(output);
     output->text.length = 0;
-    if (output->mishap)
+    if (output->interference)
         return ctr_fail(error, output->failure,
                         "another program %s %s during the run, so the report is not there in full; "
                         "give it a file of its own",
-                        output->mishap, output->path);
+                        output->interference, output->path);
     if (output->needs_backup)
         return ctr_fail(error, output->failure,
                         "cannot keep a copy of the other text in %s: %s; name another file, or "

@@ -22,8 +22,8 @@ struct ctr_output {
     bool is_claimed, has_name;
     off_t size; /* as we found or left it */
     mode_t mode;
-    int failure;        /* an errno value */
-    const char *mishap; /* what another program did to the file, if that is the failure */
+    int failure;              /* an errno value */
+    const char *interference; /* what another program did to the file, if that is the failure */
 };
 
 enum ctr_output_style {

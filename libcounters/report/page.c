@@ -1,21 +1,6 @@
 #include "report/page.h"
 
 #include "base/embedded.h"
-#include "report/json_text.h"
-#include "report/metadata_text.h"
-
-static void add_fact(void *metadata, const char *title, const char *text)
-{
-    json_array_append_new(metadata, json_pack("[so]", title, ctr_json_string(text)));
-}
-
-json_t *ctr_page_metadata(const json_t *header)
-{
-    json_t *metadata = json_array();
-
-    ctr_metadata_visit(header, add_fact, metadata);
-    return metadata;
-}
 
 void ctr_page_write(struct ctr_buffer *output, const char *title, const char *data,
                     const char *script)

@@ -3,10 +3,6 @@
 
 #include "base/buffer.h"
 
-#include <jansson.h>
-
-/* The header's facts, as pairs of title and text. */
-json_t *ctr_page_metadata(const json_t *header);
-/* data is JSON. The script runs after page/common.js, which has its helpers and draws the facts. */
+/* data is JSON. The script runs after page/common.js, which has helpers and draws the metadata. */
 void ctr_page_write(struct ctr_buffer *output, const char *title, const char *data,
                     const char *script);

@@ -42,13 +42,13 @@ static const struct {
     [WATTS] = {"power_watts", "gauge", "Power over the last interval."},
 };
 
-struct exposition {
+struct snapshot {
     const struct ctr_run *run;
     struct ctr_row_sums sums, last;
     struct ctr_buffer samples[FAMILIES], labels;
     const char *program;
     int64_t time;
-    bool has_news;
+    bool has_changed;
 };
 
 static bool ends_with(const char *text, const char *ending)
@@ -58,12 +58,11 @@ static bool ends_with(const char *text, const char *ending)
     return length >= ending_length && strcmp(text + length - ending_length, ending) == 0;
 }
 
-static void add_label(struct ctr_buffer *text, const char *name, const char *value, size_t length)
+static void add_label(struct ctr_buffer *text, const char *name, const char *value)
 {
-    struct ctr_buffer cut = {0}, safe = {0};
+    struct ctr_buffer safe = {0};
 
-    ctr_buffer_add_n(&cut, value, length);
-    ctr_buffer_add_printable(&safe, ctr_buffer_text(&cut));
+    ctr_buffer_add_printable(&safe, value);
     ctr_buffer_add(text, name);
     ctr_buffer_add(text, "=\"");
     for (const char *letter = ctr_buffer_text(&safe); *letter; letter++) {
@@ -71,7 +70,6 @@ static void add_label(struct ctr_buffer *text, const char *name, const char *val
         ctr_buffer_repeat(text, *letter, 1);
     }
     ctr_buffer_add(text, "\",");
-    ctr_buffer_free(&cut);
     ctr_buffer_free(&safe);
 }
 
@@ -83,41 +81,39 @@ static void add_number_label(struct ctr_buffer *text, const char *name, int numb
     ctr_buffer_add(text, "\",");
 }
 
-static void set_labels(struct exposition *exposition, const struct ctr_row *row)
+static void set_labels(struct snapshot *snapshot, const struct ctr_row *row)
 {
-    struct ctr_buffer *labels = &exposition->labels;
+    struct ctr_buffer *labels = &snapshot->labels;
 
     labels->length = 0;
     for (size_t i = 0; i < CTR_LABELS; i++)
         if (row->subject.label[i])
-            add_label(labels, ctr_label_names[i], row->subject.label[i],
-                      strlen(row->subject.label[i]));
+            add_label(labels, ctr_label_names[i], row->subject.label[i]);
     for (size_t i = 0; i < CTR_IDS; i++)
         if (row->subject.id[i] != CTR_NONE)
             add_number_label(labels, ctr_id_names[i], row->subject.id[i]);
-    if (exposition->program)
-        add_label(labels, "program", exposition->program, strlen(exposition->program));
+    if (snapshot->program)
+        add_label(labels, "program", snapshot->program);
     /* Two sets may count the same event. */
-    if (exposition->run->sets.count > 1)
+    if (snapshot->run->sets.count > 1)
         add_number_label(labels, "set", row->set);
 }
 
 /* Returns the text to add the value to. */
-static struct ctr_buffer *start_sample(struct exposition *exposition, enum family family,
-                                       const char *label, const char *value, size_t length,
-                                       const char *mode)
+static struct ctr_buffer *start_sample(struct snapshot *snapshot, enum family family,
+                                       const char *label, const char *value, const char *mode)
 {
-    struct ctr_buffer *text = &exposition->samples[family];
+    struct ctr_buffer *text = &snapshot->samples[family];
 
     ctr_buffer_add(text, "\n");
-    ctr_buffer_add(text, exposition->run->tool);
+    ctr_buffer_add(text, snapshot->run->tool);
     ctr_buffer_add(text, "_");
     ctr_buffer_add(text, families[family].name);
     ctr_buffer_add(text, "{");
-    ctr_buffer_add_n(text, ctr_buffer_text(&exposition->labels), exposition->labels.length);
-    add_label(text, label, value, length);
+    ctr_buffer_add_n(text, ctr_buffer_text(&snapshot->labels), snapshot->labels.length);
+    add_label(text, label, value);
     if (mode)
-        add_label(text, "mode", mode, strlen(mode));
+        add_label(text, "mode", mode);
     text->length--;
     ctr_buffer_add(text, "} ");
     return text;
@@ -131,27 +127,26 @@ static unsigned clock_decimals(const struct ctr_event *event)
     return event->source == CTR_FROM_PROC && ends_with(event->key, "-ms") ? 3 : 0;
 }
 
-static void add_event(struct exposition *exposition, const struct ctr_event *event,
+static void add_event(struct snapshot *snapshot, const struct ctr_event *event,
                       const struct ctr_count *sum, const struct ctr_count *last)
 {
     unsigned decimals = clock_decimals(event);
     const char *mode = ctr_mode_names[event->mode];
-    bool is_whole = ctr_has_value(last) && !last->missing_parts;
+    bool is_complete = ctr_has_value(last) && !last->missing_parts;
 
-    if (last->quality == CTR_UNUSED || !ctr_key_is_shown(&exposition->run->display, event->key))
+    if (last->quality == CTR_UNUSED || !ctr_key_is_shown(&snapshot->run->display, event->key))
         return;
-    if (last->quality != CTR_EXACT || !is_whole)
-        ctr_buffer_add_decimal(
-            start_sample(exposition, COVERAGE, "event", event->key, strlen(event->key), mode),
-            is_whole ? last->coverage : 0, 6);
+    if (last->quality != CTR_EXACT || !is_complete)
+        ctr_buffer_add_decimal(start_sample(snapshot, COVERAGE, "event", event->key, mode),
+                               is_complete ? last->coverage : 0, 6);
     if (ctr_has_value(last) &&
-        (sum->value || !exposition->run->layout->is_sparse || event->source != CTR_FROM_PROC))
-        ctr_buffer_add_decimal(start_sample(exposition, decimals ? CLOCK : EVENTS, "event",
-                                            event->key, strlen(event->key), mode),
-                               sum->value, decimals);
+        (sum->value || !snapshot->run->layout->is_sparse || event->source != CTR_FROM_PROC))
+        ctr_buffer_add_decimal(
+            start_sample(snapshot, decimals ? CLOCK : EVENTS, "event", event->key, mode),
+            sum->value, decimals);
 }
 
-/* Only the figures that come with an event are sure to add up over time. */
+/* A user's formula may not add up over time; the ones that come with an event do. */
 static bool is_built_in(const struct ctr_run *run, const struct ctr_metric *metric)
 {
     return metric->formula && metric->formula->inputs.count == 1 &&
@@ -159,8 +154,8 @@ static bool is_built_in(const struct ctr_run *run, const struct ctr_metric *metr
 }
 
 /* A metric's unit is the end of its name. */
-static void add_metric(struct exposition *exposition, const struct ctr_metric *metric,
-                       double of_sum, double of_last, double seconds)
+static void add_metric(struct snapshot *snapshot, const struct ctr_metric *metric, double of_sum,
+                       double of_last, double seconds)
 {
     static const struct unit {
         const char *ending, *label;
@@ -173,7 +168,7 @@ static void add_metric(struct exposition *exposition, const struct ctr_metric *m
     const struct unit *unit = units;
 
     while (!ends_with(metric->name, unit->ending) ||
-           (unit->family <= ENERGY && !is_built_in(exposition->run, metric)))
+           (unit->family <= ENERGY && !is_built_in(snapshot->run, metric)))
         unit++;
 
     double value = unit->family == BYTES    ? of_sum * seconds
@@ -182,57 +177,60 @@ static void add_metric(struct exposition *exposition, const struct ctr_metric *m
     if (!isfinite(value) || !isfinite(of_last))
         return;
 
-    struct ctr_buffer *text = start_sample(exposition, unit->family, unit->label, metric->name,
-                                           strlen(metric->name) - strlen(unit->ending), NULL);
+    struct ctr_buffer stem = {0};
+    ctr_buffer_add_n(&stem, metric->name, strlen(metric->name) - strlen(unit->ending));
+
+    struct ctr_buffer *text =
+        start_sample(snapshot, unit->family, unit->label, ctr_buffer_text(&stem), NULL);
+    ctr_buffer_free(&stem);
     if (unit->family == BYTES)
         ctr_buffer_add_fixed(text, value, 0);
     else
         ctr_buffer_add_real(text, value);
 }
 
-static void add_row(struct exposition *exposition, struct ctr_row *sum, const struct ctr_row *last)
+static void add_row(struct snapshot *snapshot, struct ctr_row *sum, const struct ctr_row *last)
 {
-    const struct ctr_set *set = ctr_set_of(exposition->run, sum);
+    const struct ctr_set *set = ctr_set_of(snapshot->run, sum);
 
-    set_labels(exposition, sum);
+    set_labels(snapshot, sum);
     for (size_t i = 0; i < set->events.count; i++)
-        add_event(exposition, &set->events.items[i], ctr_row_count(sum, i), ctr_row_count(last, i));
+        add_event(snapshot, &set->events.items[i], ctr_row_count(sum, i), ctr_row_count(last, i));
     ctr_row_evaluate(sum, set, 1);
     for (size_t i = 0; i < set->metrics.count; i++)
-        add_metric(exposition, &set->metrics.items[i], sum->metrics[i], last->metrics[i],
+        add_metric(snapshot, &set->metrics.items[i], sum->metrics[i], last->metrics[i],
                    ctr_seconds(sum->span));
 }
 
 static void write_snapshot(struct ctr_sink *sink)
 {
-    struct exposition *exposition = sink->state;
+    struct snapshot *snapshot = sink->state;
     struct ctr_buffer *text = &sink->output.text;
     const char *tool = sink->run->tool;
-    ctr_rows rows = ctr_row_sums_rows(&exposition->last);
+    ctr_rows rows = ctr_row_sums_rows(&snapshot->last);
 
-    if (!exposition->has_news)
+    if (!snapshot->has_changed)
         return;
-    exposition->has_news = false;
-    CTR_EACH (last, rows) {
-        ctr_row_evaluate(*last, ctr_set_of(sink->run, *last), 1);
-        add_row(exposition, ctr_row_sums_find(&exposition->sums, *last), *last);
-    }
+    snapshot->has_changed = false;
+    ctr_rows_evaluate(sink->run, rows);
+    CTR_EACH (last, rows)
+        add_row(snapshot, ctr_row_sums_find(&snapshot->sums, *last), *last);
     for (size_t i = 0; i < FAMILIES; i++) {
-        if (exposition->samples[i].length)
+        if (snapshot->samples[i].length)
             ctr_buffer_printf(text, "# HELP %s_%s %s\n# TYPE %s_%s %s%s\n", tool, families[i].name,
                               families[i].help, tool, families[i].name, families[i].type,
-                              ctr_buffer_text(&exposition->samples[i]));
-        exposition->samples[i].length = 0;
+                              ctr_buffer_text(&snapshot->samples[i]));
+        snapshot->samples[i].length = 0;
     }
 }
 
 /* A program's total also holds what came after its last tick. A counter never falls. */
-static void take_total(struct exposition *exposition, const struct ctr_row *total)
+static void take_total(struct snapshot *snapshot, const struct ctr_row *total)
 {
-    struct ctr_row *sum = ctr_row_sums_find(&exposition->sums, total);
+    struct ctr_row *sum = ctr_row_sums_find(&snapshot->sums, total);
 
     if (!sum) {
-        ctr_row_sums_add_later(&exposition->sums, exposition->run, total);
+        ctr_row_sums_add_later(&snapshot->sums, snapshot->run, total);
         return;
     }
     for (size_t i = 0; i < total->width && i < sum->width; i++)
@@ -242,26 +240,26 @@ static void take_total(struct exposition *exposition, const struct ctr_row *tota
 
 static void add_rows(struct ctr_sink *sink, ctr_rows rows)
 {
-    struct exposition *exposition = sink->state;
+    struct snapshot *snapshot = sink->state;
     enum ctr_row_type type = rows.items[0]->type;
 
-    if (!sink->run->layout->totals && !exposition->program && rows.items[0]->name)
-        exposition->program = ctr_pool_copy(&sink->pool, rows.items[0]->name);
+    if (!sink->run->layout->totals && !snapshot->program && rows.items[0]->name)
+        snapshot->program = ctr_pool_copy(&sink->pool, rows.items[0]->name);
     if (type != CTR_TICK && (type != CTR_TOTAL || sink->run->layout->totals))
         return;
-    if (type == CTR_TICK || exposition->time != rows.items[0]->time)
-        ctr_row_sums_clear(&exposition->last);
-    exposition->time = rows.items[0]->time;
-    exposition->has_news = true;
+    if (type == CTR_TICK || snapshot->time != rows.items[0]->time)
+        ctr_row_sums_clear(&snapshot->last);
+    snapshot->time = rows.items[0]->time;
+    snapshot->has_changed = true;
     CTR_EACH (each, rows) {
         struct ctr_row row = **each;
 
         row.subject = ctr_subject_keep(&row.subject, ~UNBOUNDED_COLUMNS);
         if (type == CTR_TICK)
-            ctr_row_sums_add_later(&exposition->sums, sink->run, &row);
+            ctr_row_sums_add_later(&snapshot->sums, sink->run, &row);
         else
-            take_total(exposition, &row);
-        ctr_row_sums_add_member(&exposition->last, sink->run, &row, &row.subject);
+            take_total(snapshot, &row);
+        ctr_row_sums_add_member(&snapshot->last, sink->run, &row, &row.subject);
     }
 }
 
@@ -282,10 +280,10 @@ static bool check(const struct ctr_run *run, struct ctr_error *error)
 
 static void begin(struct ctr_sink *sink)
 {
-    struct exposition *exposition = sink->state = CTR_NEW(&sink->pool, struct exposition, 1);
+    struct snapshot *snapshot = sink->state = CTR_NEW(&sink->pool, struct snapshot, 1);
 
-    exposition->run = sink->run;
-    exposition->last.spans_whole = true;
+    snapshot->run = sink->run;
+    snapshot->last.keeps_longest = true;
 }
 
 /* A stream gets one snapshot, at the end: two in a row are not valid. */
@@ -297,15 +295,15 @@ static void flush(struct ctr_sink *sink)
 
 static void end(struct ctr_sink *sink, int status)
 {
-    struct exposition *exposition = sink->state;
+    struct snapshot *snapshot = sink->state;
 
     (void)status;
     write_snapshot(sink);
     for (size_t i = 0; i < FAMILIES; i++)
-        ctr_buffer_free(&exposition->samples[i]);
-    ctr_buffer_free(&exposition->labels);
-    ctr_row_sums_free(&exposition->sums);
-    ctr_row_sums_free(&exposition->last);
+        ctr_buffer_free(&snapshot->samples[i]);
+    ctr_buffer_free(&snapshot->labels);
+    ctr_row_sums_free(&snapshot->sums);
+    ctr_row_sums_free(&snapshot->last);
 }
 
 const struct ctr_format ctr_prometheus_format = {

@@ -25,8 +25,8 @@ struct ctr_reader {
     struct ctr_batch batch;
 };
 
-/* The next line, or NULL at the end. is_whole says whether a newline ended it. */
-static bool next_line(struct ctr_reader *reader, char **line, bool *is_whole,
+/* The next line, or NULL at the end. The last may lack its newline. */
+static bool next_line(struct ctr_reader *reader, char **line, bool *has_newline,
                       struct ctr_error *error)
 {
     struct ctr_buffer *text = &reader->text;
@@ -50,7 +50,7 @@ static bool next_line(struct ctr_reader *reader, char **line, bool *is_whole,
         reader->is_at_end = got == 0;
     }
     *line = newline || reader->next < text->length ? ctr_buffer_text(text) + reader->next : NULL;
-    *is_whole = newline;
+    *has_newline = newline;
     reader->next = newline ? (size_t)(newline + 1 - text->data) : text->length;
     reader->line += *line != NULL;
     if (newline)
@@ -69,37 +69,37 @@ static bool refuse_line(const struct ctr_reader *reader, int code, const char *f
 static bool next_object(struct ctr_reader *reader, json_t **object, struct ctr_error *error)
 {
     json_error_t problem;
-    bool is_whole;
+    bool has_newline;
     char *line;
 
     *object = NULL;
     do {
-        if (!next_line(reader, &line, &is_whole, error))
+        if (!next_line(reader, &line, &has_newline, error))
             return false;
         line = line ? ctr_trim(ctr_skip_mark(line)) : NULL;
     } while (line && !*line);
     *object = line ? json_loads(line, 0, &problem) : NULL;
-    return *object || !line || !is_whole || refuse_line(reader, EILSEQ, problem.text, error);
+    return *object || !line || !has_newline || refuse_line(reader, EILSEQ, problem.text, error);
 }
 
 static bool refuse_file(const struct ctr_reader *reader, struct ctr_error *error)
 {
     static const struct {
         const char *magic, *program;
-    } packers[] = {{"\x1f\x8b", "gzip"},
-                   {"\xfd"
-                    "7zXZ",
-                    "xz"},
-                   {"\x28\xb5\x2f\xfd", "zstd"},
-                   {"BZh", "bzip2"},
-                   {"\x04\x22\x4d\x18", "lz4"}};
+    } compressors[] = {{"\x1f\x8b", "gzip"},
+                       {"\xfd"
+                        "7zXZ",
+                        "xz"},
+                       {"\x28\xb5\x2f\xfd", "zstd"},
+                       {"BZh", "bzip2"},
+                       {"\x04\x22\x4d\x18", "lz4"}};
     const char *start = reader->text.length ? reader->text.data : "";
 
-    for (size_t i = 0; i < CTR_LENGTH(packers); i++)
-        if (strncmp(start, packers[i].magic, strlen(packers[i].magic)) == 0)
+    for (size_t i = 0; i < CTR_LENGTH(compressors); i++)
+        if (strncmp(start, compressors[i].magic, strlen(compressors[i].magic)) == 0)
             return ctr_fail(error, EINVAL,
                             "%s is compressed; unpack it with %s -dc, and pipe that to --replay -",
-                            reader->path, packers[i].program);
+                            reader->path, compressors[i].program);
     return ctr_fail(error, EINVAL, "%s is %s; make one with --record or --format json",
                     reader->path,
                     ctr_after(start, "PERFILE2")
@@ -112,7 +112,7 @@ static bool check_header(const struct ctr_reader *reader, const json_t *header,
 {
     double schema = ctr_json_number(header, "schema", 0);
 
-    if (strcmp(ctr_json_text(header, "type", ""), "run") != 0 || schema < 1)
+    if (!ctr_record_is(header, "run") || schema < 1)
         return refuse_file(reader, error);
     if (schema > CTR_SCHEMA)
         return ctr_fail(

@@ -160,20 +160,13 @@ static void show(struct ctr_report *report, ctr_rows rows)
         report->shown.format->rows(&report->shown, rows);
 }
 
-static void evaluate(const struct ctr_run *run, ctr_rows rows)
-{
-    CTR_EACH (row, rows)
-        if ((*row)->set != CTR_NONE)
-            ctr_row_evaluate(*row, ctr_set_of(run, *row), 1);
-}
-
 void ctr_report_rows(struct ctr_report *report, ctr_rows rows)
 {
     bool are_ticks = rows.count && rows.items[0]->type == CTR_TICK;
-    struct ctr_error kept_for_later;
+    struct ctr_error ignored; /* the output keeps a failure for the next flush */
 
     if (report->recorded.format || !are_ticks)
-        evaluate(report->run, rows);
+        ctr_rows_evaluate(report->run, rows);
     if (report->recorded.format)
         report->recorded.format->rows(&report->recorded, rows);
     if (are_ticks && (report->shows_sums || report->run->layout->totals)) {
@@ -183,16 +176,16 @@ void ctr_report_rows(struct ctr_report *report, ctr_rows rows)
     }
     show(report, are_ticks ? ctr_view_ticks(&report->view, rows) : rows);
     if (report->recorded.output.text.length > FLUSH_SIZE)
-        ctr_output_flush(&report->recorded.output, &kept_for_later);
+        ctr_output_flush(&report->recorded.output, &ignored);
     if (report->shown.output.text.length > FLUSH_SIZE)
-        ctr_output_flush(&report->shown.output, &kept_for_later);
+        ctr_output_flush(&report->shown.output, &ignored);
 }
 
 void ctr_report_record(struct ctr_report *report, json_t *record)
 {
     if (!record)
         ctr_out_of_memory();
-    if (report->note && strcmp(ctr_json_text(record, "type", ""), "note") == 0)
+    if (report->note && ctr_record_is(record, "note"))
         report->note("%s", ctr_json_text(record, "text", ""));
     if (report->recorded.format)
         report->recorded.format->record(&report->recorded, record);

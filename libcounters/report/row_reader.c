@@ -16,7 +16,7 @@ int64_t ctr_json_nanoseconds(const json_t *object, const char *key)
     return seconds >= 0 && seconds < 4e9 ? (int64_t)(seconds * (double)CTR_SECOND + 0.5) : -1;
 }
 
-static const char *lasting(struct ctr_row_reader *reader, const char *text)
+static const char *intern(struct ctr_row_reader *reader, const char *text)
 {
     return ctr_intern(&reader->labels, reader->pool, text);
 }
@@ -57,7 +57,7 @@ static struct ctr_count *count_for(struct ctr_row_reader *reader, struct ctr_bat
         return NULL;
     json_object_set_new(columns, key, json_integer((json_int_t)set->events.count));
     CTR_APPEND(reader->pool, set->events) = (struct ctr_event){
-        .key = lasting(reader, key), .mode = CTR_BOTH_MODES, .source = CTR_FROM_PROC, .column = -1};
+        .key = intern(reader, key), .mode = CTR_BOTH_MODES, .source = CTR_FROM_PROC, .column = -1};
     ctr_row_widen(&batch->pool, row, set);
     return &row->counts[row->width - 1];
 }
@@ -70,38 +70,38 @@ static uint32_t share_of(const json_t *object, const char *key)
 }
 
 /* Programs that filter a recording may write 812 as 812.0, or a large count as 1e+17. */
-static bool read_whole(const json_t *value, uint64_t *whole)
+static bool read_integer(const json_t *value, uint64_t *integer)
 {
     double number = json_number_value(value);
 
     if (!json_is_number(value) || number < 0 || (json_is_real(value) && number >= 0x1p63))
         return false;
-    *whole = json_is_integer(value) ? (uint64_t)json_integer_value(value) : (uint64_t)number;
-    return (double)*whole == number;
+    *integer = json_is_integer(value) ? (uint64_t)json_integer_value(value) : (uint64_t)number;
+    return (double)*integer == number;
 }
 
 static bool read_count(struct ctr_row_reader *reader, const json_t *object, const char *key,
                        const json_t *value, bool has_caveats, struct ctr_count *count)
 {
-    uint64_t whole;
+    uint64_t integer;
 
     if (json_is_null(value)) {
-        *count = ctr_missing(lasting(reader, ctr_json_text(json_object_get(object, "missing"), key,
-                                                           "the recording gives no reason")));
+        *count = ctr_missing(intern(reader, ctr_json_text(json_object_get(object, "missing"), key,
+                                                          "the recording gives no reason")));
         return true;
     }
-    if (!read_whole(value, &whole))
+    if (!read_integer(value, &integer))
         return false;
-    *count = ctr_exact(whole);
+    *count = ctr_exact(integer);
     if (!has_caveats)
         return true;
 
     const json_t *estimate = json_object_get(json_object_get(object, "estimated"), key);
-    count->reason = lasting(reader, ctr_json_text(json_object_get(object, "partial"), key, NULL));
+    count->reason = intern(reader, ctr_json_text(json_object_get(object, "partial"), key, NULL));
     count->missing_parts = count->reason != NULL;
     if (estimate) {
         count->quality = CTR_ESTIMATED;
-        count->raw = read_whole(json_object_get(estimate, "raw"), &whole) ? whole : 0;
+        count->raw = read_integer(json_object_get(estimate, "raw"), &integer) ? integer : 0;
         count->coverage = share_of(estimate, "coverage");
     }
     return true;
@@ -138,7 +138,7 @@ static void read_subject(struct ctr_row_reader *reader, const json_t *object, st
                *args = ctr_json_text(object, "args", NULL);
 
     for (size_t i = 0; i < CTR_LABELS; i++)
-        row->subject.label[i] = lasting(reader, ctr_json_text(object, ctr_label_names[i], NULL));
+        row->subject.label[i] = intern(reader, ctr_json_text(object, ctr_label_names[i], NULL));
     for (size_t i = 0; i < CTR_IDS; i++)
         row->subject.id[i] = ctr_json_index(object, ctr_id_names[i], CTR_NONE);
     row->name = name ? ctr_pool_copy(&reader->names, name) : NULL;

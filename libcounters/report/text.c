@@ -1,23 +1,17 @@
 #include "report/text.h"
 
-void ctr_text_rows(struct ctr_text *text, ctr_rows rows)
+static void add_rows(struct ctr_sink *sink, ctr_rows rows)
 {
     static void (*const styles[])(struct ctr_text *, ctr_rows) = {
         [CTR_TEXT_LINES] = ctr_text_lines,   [CTR_TEXT_DEVICES] = ctr_text_devices,
         [CTR_TEXT_TRAPS] = ctr_text_traps,   [CTR_TEXT_TLB] = ctr_text_tlb,
         [CTR_TEXT_TLB_SIZES] = ctr_text_tlb,
     };
+    struct ctr_text *text = sink->state;
 
     if (!text->run->layout->hides_rows)
         styles[text->run->layout->text](text, rows);
-    ctr_table_write(&text->table, &text->sink->output.text);
-}
-
-void ctr_text_records(const json_t *records, struct ctr_buffer *output)
-{
-    ctr_text_statistics(records, output);
-    ctr_text_processes(records, output);
-    ctr_text_usage(records, output);
+    ctr_table_write(&text->table, &sink->output.text);
 }
 
 static void begin(struct ctr_sink *sink)
@@ -29,11 +23,6 @@ static void begin(struct ctr_sink *sink)
                               .kept_columns = ctr_kept_columns(sink->run),
                               .records = json_array()};
     sink->state = text;
-}
-
-static void add_rows(struct ctr_sink *sink, ctr_rows rows)
-{
-    ctr_text_rows(sink->state, rows);
 }
 
 static void keep_record(struct ctr_sink *sink, json_t *record)

@@ -23,11 +23,7 @@ void ctr_text_traps(struct ctr_text *text, ctr_rows rows);
 void ctr_text_tlb(struct ctr_text *text, ctr_rows rows);
 /* Whether the trap and TLB tables show rows of this type. */
 bool ctr_text_shows_traps(struct ctr_text *text, const struct ctr_row *row);
-/* Adds the rows in the run's style to the output. */
-void ctr_text_rows(struct ctr_text *text, ctr_rows rows);
 
-/* From an array of records, of which each takes the types that it knows. */
+/* The statistics, processes and resource usage that an array of records holds. */
 void ctr_text_records(const json_t *records, struct ctr_buffer *output);
-void ctr_text_usage(const json_t *records, struct ctr_buffer *output);
-void ctr_text_processes(const json_t *records, struct ctr_buffer *output);
-void ctr_text_statistics(const json_t *records, struct ctr_buffer *output);
+void ctr_text_statistics(const json_t *records, struct ctr_table *table);

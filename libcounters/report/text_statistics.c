@@ -75,20 +75,17 @@ static void add_line(struct ctr_table *table, const json_t *record, bool compare
     ctr_table_line(table);
 }
 
-void ctr_text_statistics(const json_t *records, struct ctr_buffer *output)
+void ctr_text_statistics(const json_t *records, struct ctr_table *table)
 {
-    struct ctr_table table = {0};
     const json_t *first = NULL;
     json_t *record;
     size_t index;
 
     json_array_foreach (records, index, record) {
-        if (strcmp(ctr_json_text(record, "type", ""), "statistics") != 0)
+        if (!ctr_record_is(record, "statistics"))
             continue;
         if (!first)
-            add_titles(&table, first = record);
-        add_line(&table, record, json_object_get(first, "other"));
+            add_titles(table, first = record);
+        add_line(table, record, json_object_get(first, "other"));
     }
-    ctr_table_write(&table, output);
-    ctr_table_free(&table);
 }

@@ -11,11 +11,6 @@ enum {
     ARGS_SHOWN = 160
 };
 
-static bool is_of_type(const json_t *record, const char *type)
-{
-    return strcmp(ctr_json_text(record, "type", ""), type) == 0;
-}
-
 static void add_usage(struct ctr_table *table, const json_t *usage)
 {
     static const struct {
@@ -57,25 +52,13 @@ static void add_usage(struct ctr_table *table, const json_t *usage)
     }
 }
 
-void ctr_text_usage(const json_t *records, struct ctr_buffer *output)
-{
-    struct ctr_table table = {0};
-    json_t *record;
-    size_t index;
-
-    json_array_foreach (records, index, record)
-        if (is_of_type(record, "usage"))
-            add_usage(&table, record);
-    ctr_table_write(&table, output);
-    ctr_table_free(&table);
-}
-
 /* A process, or all that ran one program. */
 struct node {
     const json_t *record;
+    const char *name;
     struct node *first_child, *next_sibling, *parent;
     size_t depth, runs;
-    double cpu, *counts;
+    double order, cpu, *counts;
 };
 
 typedef CTR_LIST(struct node) nodes;
@@ -87,24 +70,21 @@ struct summary {
     nodes processes; /* in order of creation */
 };
 
-static int compare_births(const void *a, const void *b)
+static int compare_order(const void *a, const void *b)
 {
-    double left = ctr_json_number(((const struct node *)a)->record, "order", 0);
-    double right = ctr_json_number(((const struct node *)b)->record, "order", 0);
+    const struct node *left = a, *right = b;
 
-    return (left > right) - (left < right);
+    return (left->order > right->order) - (left->order < right->order);
 }
 
 static int compare_programs(const void *a, const void *b)
 {
-    return strcmp(ctr_json_text(((const struct node *)a)->record, "name", ""),
-                  ctr_json_text(((const struct node *)b)->record, "name", ""));
+    return strcmp(((const struct node *)a)->name, ((const struct node *)b)->name);
 }
 
 static int compare_costs(const void *a, const void *b)
 {
     const struct node *left = a, *right = b;
-
     double first = isnan(left->cpu) ? 0 : left->cpu, second = isnan(right->cpu) ? 0 : right->cpu;
 
     return first != second ? first < second ? 1 : -1 : compare_programs(a, b);
@@ -117,7 +97,7 @@ static void gather(struct summary *summary, const json_t *records)
     size_t index;
 
     json_array_foreach (records, index, record) {
-        if (!is_of_type(record, "process"))
+        if (!ctr_record_is(record, "process"))
             continue;
         if (!summary->processes.count)
             json_object_foreach (json_object_get(record, "counts"), key, count)
@@ -129,7 +109,9 @@ static void gather(struct summary *summary, const json_t *records)
                 ctr_json_number(json_object_get(record, "counts"), summary->keys.items[i], NAN);
         CTR_APPEND(&summary->pool, summary->processes) =
             (struct node){.record = record,
+                          .name = ctr_json_text(record, "name", ""),
                           .runs = 1,
+                          .order = ctr_json_number(record, "order", 0),
                           .cpu = ctr_json_number(record, "cpu_seconds", NAN),
                           .counts = counts};
     }
@@ -137,10 +119,7 @@ static void gather(struct summary *summary, const json_t *records)
 
 static void add_fixed(struct ctr_table *table, double number, unsigned decimals)
 {
-    if (isnan(number))
-        ctr_buffer_add(&table->text, "-");
-    else
-        ctr_buffer_add_fixed(&table->text, number, decimals);
+    ctr_buffer_add_fixed(&table->text, number, decimals);
     ctr_table_cell(table, decimals ? VALUE_WIDTH : 4);
 }
 
@@ -157,7 +136,8 @@ static void add_titles(struct summary *summary, const char *first, const char *s
     ctr_table_line(&summary->table);
 }
 
-static void add_costs(struct summary *summary, const struct node *node, const char *name)
+static void add_costs(struct summary *summary, const struct node *node, const char *name,
+                      size_t depth)
 {
     struct ctr_table *table = &summary->table;
     const char *shown = ctr_pool_printf(&summary->pool, "%.*s%s", ARGS_SHOWN, name,
@@ -166,8 +146,7 @@ static void add_costs(struct summary *summary, const struct node *node, const ch
     add_fixed(table, node->cpu, 3);
     for (size_t i = 0; i < summary->keys.count; i++)
         add_fixed(table, node->counts[i], 0);
-    ctr_buffer_repeat(&table->text, ' ',
-                      2 + 2 * (node->depth < DEPTH_LIMIT ? node->depth : DEPTH_LIMIT));
+    ctr_buffer_repeat(&table->text, ' ', 2 + 2 * (depth < DEPTH_LIMIT ? depth : DEPTH_LIMIT));
     ctr_buffer_add_printable(&table->text, shown);
     ctr_table_line(table);
 }
@@ -175,18 +154,15 @@ static void add_costs(struct summary *summary, const struct node *node, const ch
 /* Pids are reused, so a record names its parent by order of creation. */
 static void link_tree(nodes *processes, struct node *root)
 {
-    qsort(processes->items, processes->count, sizeof *processes->items, compare_births);
+    qsort(processes->items, processes->count, sizeof *processes->items, compare_order);
     for (size_t i = processes->count; i-- > 0;) {
         struct node *node = &processes->items[i];
-        json_t *wanted =
-            json_pack("{sf}", "order", ctr_json_number(node->record, "parent_order", -1));
+        const struct node parent = {.order = ctr_json_number(node->record, "parent_order", -1)};
 
-        node->parent = bsearch(&(struct node){.record = wanted}, processes->items, i, sizeof *node,
-                               compare_births);
+        node->parent = bsearch(&parent, processes->items, i, sizeof *node, compare_order);
         node->parent = node->parent ? node->parent : root;
         node->next_sibling = node->parent->first_child;
         node->parent->first_child = node;
-        json_decref(wanted);
     }
 }
 
@@ -200,7 +176,7 @@ static void add_tree(struct summary *summary)
         node->depth = node->parent == &root ? 0 : node->parent->depth + 1;
         add_fixed(&summary->table, ctr_json_number(node->record, "pid", NAN), 0);
         add_fixed(&summary->table, ctr_json_number(node->record, "real_seconds", NAN), 3);
-        add_costs(summary, node, ctr_json_text(node->record, "args", ""));
+        add_costs(summary, node, ctr_json_text(node->record, "args", ""), node->depth);
         if (node->first_child) {
             node = node->first_child;
             continue;
@@ -209,9 +185,6 @@ static void add_tree(struct summary *summary)
             node = node->parent;
         node = node ? node->next_sibling : NULL;
     }
-    CTR_EACH (node, summary->processes)
-        *node = (struct node){
-            .record = node->record, .runs = 1, .cpu = node->cpu, .counts = node->counts};
 }
 
 static void add_programs(struct summary *summary)
@@ -240,20 +213,34 @@ static void add_programs(struct summary *summary)
     CTR_EACH (program, programs) {
         add_fixed(&summary->table, (double)program->runs, 0);
         add_fixed(&summary->table, 100 * program->cpu / cpu, 1);
-        add_costs(summary, program, ctr_json_text(program->record, "name", ""));
+        add_costs(summary, program, program->name, 0);
     }
 }
 
-void ctr_text_processes(const json_t *records, struct ctr_buffer *output)
+/* Each table has its own column widths. */
+static void finish_table(struct ctr_table *table, struct ctr_buffer *output)
+{
+    ctr_table_write(table, output);
+    ctr_table_free(table);
+}
+
+void ctr_text_records(const json_t *records, struct ctr_buffer *output)
 {
     struct summary summary = {0};
+    json_t *record;
+    size_t index;
 
+    ctr_text_statistics(records, &summary.table);
+    finish_table(&summary.table, output);
     gather(&summary, records);
     if (summary.processes.count) {
         add_tree(&summary);
         add_programs(&summary);
     }
-    ctr_table_write(&summary.table, output);
-    ctr_table_free(&summary.table);
+    finish_table(&summary.table, output);
+    json_array_foreach (records, index, record)
+        if (ctr_record_is(record, "usage"))
+            add_usage(&summary.table, record);
+    finish_table(&summary.table, output);
     ctr_pool_free(&summary.pool);
 }

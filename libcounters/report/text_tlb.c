@@ -64,10 +64,7 @@ static struct figures figures_of(const struct ctr_run *run, const struct ctr_row
 static void add_cell(struct ctr_table *table, double number, unsigned decimals, int width,
                      bool is_tight)
 {
-    if (isnan(number))
-        ctr_buffer_add(&table->text, "-");
-    else
-        ctr_buffer_add_fixed(&table->text, number, decimals);
+    ctr_buffer_add_fixed(&table->text, number, decimals);
     (is_tight ? ctr_table_tight_cell : ctr_table_cell)(table, width);
 }
 

@@ -162,7 +162,7 @@ static void add_header(struct ctr_table *table, ctr_rows columns)
 }
 
 /* With many tables, each leaves out the traps that did not fire on its CPUs. */
-static bool has_news(ctr_rows columns, size_t event)
+static bool fired_on(ctr_rows columns, size_t event)
 {
     CTR_EACH (row, columns)
         if (ctr_row_count(*row, event)->value || ctr_row_count(*row, event)->missing_parts)
@@ -180,7 +180,7 @@ static void add_table(struct ctr_text *text, ctr_rows columns, bool is_one_of_ma
         struct ctr_caveats caveats = {0};
         size_t i = *trap;
 
-        if (is_one_of_many && !text->run->display.only && !has_news(columns, i))
+        if (is_one_of_many && !text->run->display.only && !fired_on(columns, i))
             continue;
         add_vector(&table->text, set->events.items[i].key);
         ctr_table_cell(table, VECTOR_WIDTH);

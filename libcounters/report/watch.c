@@ -114,7 +114,7 @@ static void compose(struct watch *watch, ctr_rows rows, struct ctr_screen screen
     size_t title_length = frame->length;
     text->titled = NULL;
     if (rows.count)
-        ctr_text_rows(text, rows);
+        ctr_text_format.rows(&watch->page, rows);
     if (count_lines(frame) <= screen.lines || rows.count < FEWEST_TO_MAP ||
         screen.columns < SMALLEST_MAP_COLUMNS || screen.lines <= SMALLEST_MAP_LINES)
         return;

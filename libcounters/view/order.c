@@ -50,8 +50,6 @@ static bool find_column(const struct ctr_run *run, const struct ctr_set *set, co
 
 static double value_in(const struct ctr_row *row, struct column column)
 {
-    double sum = 0;
-
     if (column.event >= 0) {
         const struct ctr_count *count = ctr_row_count(row, (size_t)column.event);
 
@@ -59,11 +57,7 @@ static double value_in(const struct ctr_row *row, struct column column)
     }
     if (column.metric >= 0)
         return isnan(row->metrics[column.metric]) ? -INFINITY : row->metrics[column.metric];
-    if (column.id >= 0)
-        return -row->subject.id[column.id];
-    for (size_t i = 0; i < row->width; i++)
-        sum += (double)row->counts[i].value;
-    return sum;
+    return column.id >= 0 ? -row->subject.id[column.id] : ctr_row_sum(row);
 }
 
 static bool no_such_column(const struct ctr_run *run, const char *key, struct ctr_error *error)

@@ -46,6 +46,25 @@ struct ctr_row *ctr_batch_add(struct ctr_batch *batch, enum ctr_row_type type,
     return row;
 }
 
+ctr_rows ctr_rows_next_set(ctr_rows *rest)
+{
+    ctr_rows rows = {rest->items, 0};
+
+    while (rows.count < rest->count && rows.items[rows.count]->set == rows.items[0]->set)
+        rows.count++;
+    *rest = (ctr_rows){rest->items + rows.count, rest->count - rows.count};
+    return rows;
+}
+
+double ctr_row_sum(const struct ctr_row *row)
+{
+    double sum = 0;
+
+    for (size_t i = 0; i < row->width; i++)
+        sum += (double)row->counts[i].value;
+    return sum;
+}
+
 double ctr_row_rate(const struct ctr_row *row, size_t event)
 {
     const struct ctr_count *count = ctr_row_count(row, event);

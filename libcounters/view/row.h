@@ -74,6 +74,9 @@ struct ctr_row {
 
 typedef CTR_LIST(struct ctr_row *) ctr_rows;
 
+/* Removes the leading rows that share a set, and returns them. */
+ctr_rows ctr_rows_next_set(ctr_rows *rest);
+
 /* Rows that keep their memory from one tick to the next. Ready when zeroed. */
 struct ctr_batch {
     struct ctr_pool pool;
@@ -94,6 +97,8 @@ static inline const struct ctr_count *ctr_row_count(const struct ctr_row *row, s
     return event < row->width ? &row->counts[event] : &zero;
 }
 
+/* All its counts added up, to rank rows by. */
+double ctr_row_sum(const struct ctr_row *row);
 /* Per second; not a number if the count is missing. */
 double ctr_row_rate(const struct ctr_row *row, size_t event);
 /* Evaluates the set's formulas on the means of this many members: on the counts, if it is 1. */

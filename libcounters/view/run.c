@@ -7,6 +7,13 @@
 #include <stdlib.h>
 #include <strings.h>
 
+void ctr_rows_evaluate(const struct ctr_run *run, ctr_rows rows)
+{
+    CTR_EACH (row, rows)
+        if (*row && (*row)->set != CTR_NONE)
+            ctr_row_evaluate(*row, ctr_set_of(run, *row), 1);
+}
+
 unsigned ctr_kept_columns(const struct ctr_run *run)
 {
     return run->display.bins ? CTR_ID(CTR_BIN)

@@ -39,6 +39,8 @@ static inline const struct ctr_set *ctr_set_of(const struct ctr_run *run, const 
     return row->set == CTR_NONE ? NULL : run->sets.items[row->set];
 }
 
+/* Evaluates each row's formulas. Skips NULLs, and rows that have no set. */
+void ctr_rows_evaluate(const struct ctr_run *run, ctr_rows rows);
 /* The subject columns that the grouping leaves in the ticks. */
 unsigned ctr_kept_columns(const struct ctr_run *run);
 /* The index of a word in a list of names, or -1. Letter case is ignored. */

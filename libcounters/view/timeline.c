@@ -7,25 +7,25 @@ enum {
     COUNTS_PER_ROW = 8
 };
 
-static void add_to_step(struct ctr_row_sums *row_sums, const struct ctr_run *run,
+static void add_to_step(struct ctr_row_sums *sums, const struct ctr_run *run,
                         const struct ctr_row *row, uint64_t step)
 {
     struct ctr_row placed = *row;
 
     placed.subject.id[CTR_RUN] = (int)step;
 
-    ctr_row_sums_add_later(row_sums, run, &placed);
+    ctr_row_sums_add_later(sums, run, &placed);
 }
 
-static void halve(struct ctr_row_sums *row_sums, const struct ctr_run *run)
+static void halve(struct ctr_row_sums *sums, const struct ctr_run *run)
 {
-    ctr_rows rows = ctr_row_sums_rows(row_sums);
+    ctr_rows rows = ctr_row_sums_rows(sums);
     struct ctr_row_sums halved = {.spreads_gaps = true};
 
     CTR_EACH (row, rows)
         add_to_step(&halved, run, *row, (uint64_t)(*row)->subject.id[CTR_RUN] / 2);
-    ctr_row_sums_free(row_sums);
-    *row_sums = halved;
+    ctr_row_sums_free(sums);
+    *sums = halved;
 }
 
 static void extend(struct ctr_timeline *timeline, size_t step, struct ctr_extent part)

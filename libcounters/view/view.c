@@ -1,5 +1,7 @@
 #include "view/view.h"
 
+#include <sys/param.h>
+
 static bool choose_grouping(struct ctr_view *view, struct ctr_error *error)
 {
     const struct ctr_display *display = &view->run->display;
@@ -90,10 +92,10 @@ static bool spans_sockets(const ctr_rows *rows, size_t index)
     return false;
 }
 
-static void add_up(struct ctr_view *view, const struct ctr_grouping *grouping, bool spans_whole)
+static void add_up(struct ctr_view *view, const struct ctr_grouping *grouping, bool keeps_longest)
 {
     ctr_row_sums_clear(&view->groups);
-    view->groups.spans_whole = spans_whole;
+    view->groups.keeps_longest = keeps_longest;
     for (size_t i = 0; i < view->shown.count; i++) {
         const struct ctr_row *row = view->shown.items[i];
         struct ctr_subject group = group_of(view->run, &row->subject, grouping->keeps);
@@ -120,26 +122,17 @@ static void evaluate(struct ctr_view *view, bool as_means)
     }
 }
 
-/* The number of consecutive rows that share the set of the first. */
-static size_t run_of_set(const ctr_rows *rows, size_t first)
-{
-    size_t end = first;
-
-    while (end < rows->count && rows->items[end]->set == rows->items[first]->set)
-        end++;
-    return end - first;
-}
-
 static void merge_into_bins(struct ctr_view *view, size_t bins)
 {
     ctr_row_sums_clear(&view->bins);
-    for (size_t first = 0, count; first < view->shown.count; first += count) {
-        count = run_of_set(&view->shown, first);
-        for (size_t i = 0; i < count; i++) {
+    for (ctr_rows rest = view->shown; rest.count;) {
+        ctr_rows rows = ctr_rows_next_set(&rest);
+
+        for (size_t i = 0; i < rows.count; i++) {
             struct ctr_subject bin = ctr_no_subject;
 
-            bin.id[CTR_BIN] = (int)(bins < count ? i * bins / count : i);
-            ctr_row_sums_add_member(&view->bins, view->run, view->shown.items[first + i], &bin);
+            bin.id[CTR_BIN] = (int)(bins < rows.count ? i * bins / rows.count : i);
+            ctr_row_sums_add_member(&view->bins, view->run, rows.items[i], &bin);
         }
     }
     choose_rows(view, ctr_row_sums_rows(&view->bins), true);
@@ -149,10 +142,11 @@ static void keep_top(struct ctr_view *view, size_t top)
 {
     size_t kept = 0;
 
-    for (size_t first = 0, count; first < view->shown.count; first += count) {
-        count = run_of_set(&view->shown, first);
-        for (size_t i = 0; i < count && i < top; i++)
-            view->shown.items[kept++] = view->shown.items[first + i];
+    for (ctr_rows rest = view->shown; rest.count;) {
+        ctr_rows rows = ctr_rows_next_set(&rest);
+
+        for (size_t i = 0; i < rows.count && i < top; i++)
+            view->shown.items[kept++] = rows.items[i];
     }
     view->shown.count = kept;
 }
@@ -160,13 +154,13 @@ static void keep_top(struct ctr_view *view, size_t top)
 /* Each set's rows come together. The longest of them is taken to span the tick. */
 static void note_time_counted(struct ctr_view *view, ctr_rows ticks)
 {
-    for (size_t first = 0, count; first < ticks.count; first += count) {
+    while (ticks.count) {
+        ctr_rows rows = ctr_rows_next_set(&ticks);
         int64_t longest = 0;
 
-        count = run_of_set(&ticks, first);
-        for (size_t i = first; i < first + count; i++)
-            longest = ticks.items[i]->span > longest ? ticks.items[i]->span : longest;
-        view->counted[ticks.items[first]->set] += longest;
+        CTR_EACH (row, rows)
+            longest = MAX(longest, (*row)->span);
+        view->counted[rows.items[0]->set] += longest;
     }
 }
 
@@ -204,22 +198,22 @@ ctr_rows ctr_view_ticks(struct ctr_view *view, ctr_rows ticks)
     return view->shown;
 }
 
-ctr_rows ctr_view_totals(struct ctr_view *view, bool is_whole)
+ctr_rows ctr_view_totals(struct ctr_view *view, bool for_recording)
 {
     const struct ctr_run *run = view->run;
     const struct ctr_layout *layout = run->layout;
-    bool as_means = run->display.mean && !is_whole;
+    bool as_means = run->display.mean && !for_recording;
     int64_t end = 0;
 
-    choose_rows(view, ctr_row_sums_rows(&view->sums), is_whole);
-    add_up(view, layout->totals_follow_grouping && !is_whole ? view->grouping : layout->totals,
+    choose_rows(view, ctr_row_sums_rows(&view->sums), for_recording);
+    add_up(view, layout->totals_follow_grouping && !for_recording ? view->grouping : layout->totals,
            !as_means);
     /* Even the longest-lived subject may not span the run. */
     for (size_t i = 0; layout->come_and_go && !as_means && i < view->shown.count; i++)
         view->shown.items[i]->span = view->counted[view->shown.items[i]->set];
     evaluate(view, as_means);
     CTR_EACH (row, view->shown)
-        end = (*row)->time > end ? (*row)->time : end;
+        end = MAX(end, (*row)->time);
     CTR_EACH (row, view->shown) {
         (*row)->type = CTR_TOTAL;
         (*row)->ran =

@@ -21,6 +21,6 @@ bool ctr_view_prepare(struct ctr_view *view, const struct ctr_run *run, struct c
 ctr_rows ctr_view_sum(struct ctr_view *view, ctr_rows ticks);
 /* The rows are the ticks of one time. What comes back is valid until the next call. */
 ctr_rows ctr_view_ticks(struct ctr_view *view, ctr_rows ticks);
-/* The sums as total rows. is_whole ignores the display, for a recording. */
-ctr_rows ctr_view_totals(struct ctr_view *view, bool is_whole);
+/* The sums as total rows. A recording's ignore the display options. */
+ctr_rows ctr_view_totals(struct ctr_view *view, bool for_recording);
 void ctr_view_free(struct ctr_view *view);
