@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-/* What a station counts. */
+/* The device behind one ctr_cpu_counters. */
 struct source {
     const struct ctr_device *device;
     bool is_alone_on_socket; /* of its PMU's units; dies of one socket cannot be told apart */
@@ -39,7 +39,6 @@ static void read_node(struct ctr_session *session, struct source *source, bool i
 
 static void fill_node(const struct ctr_set *set, const struct source *source, struct ctr_row *row)
 {
-
     for (size_t i = 0; i < set->events.count; i++) {
         const char *field = ctr_node_field(set->events.items[i].key);
         uint64_t before, now;
@@ -64,18 +63,18 @@ static int only_cpu_on(struct ctr_machine *machine, const ctr_cpus *cpus, int so
 }
 
 /* After a whole socket was offline, its devices belong to whichever CPU came back first. */
-static void follow_owner(struct ctr_machine *machine, struct ctr_cpu_counters *cpu_counters)
+static void follow_owner(struct ctr_machine *machine, struct ctr_cpu_counters *counters)
 {
-    const struct source *source = cpu_counters->owner;
+    const struct source *source = counters->owner;
     struct ctr_pool pool = {0};
     ctr_cpus owners = {0};
     int cpu = ctr_machine_cpus(machine, &pool, &owners, "/sys/bus/event_source/devices/%s/cpumask",
                                source->device->pmu->name)
-                  ? only_cpu_on(machine, &owners, cpu_counters->subject.id[CTR_SOCKET])
+                  ? only_cpu_on(machine, &owners, counters->subject.id[CTR_SOCKET])
                   : -1;
 
     if (cpu >= 0)
-        cpu_counters->target.cpu = cpu;
+        counters->target.cpu = cpu;
     ctr_pool_free(&pool);
 }
 
@@ -83,22 +82,21 @@ static bool prepare(void *context)
 {
     struct ctr_cpu_run *cpu_run = context;
 
-    CTR_EACH (cpu_counters, cpu_run->all) {
-        struct source *source = cpu_counters->owner;
+    CTR_EACH (counters, cpu_run->all) {
+        struct source *source = counters->owner;
 
         if (source->device->kind == CTR_NUMA_NODE)
             read_node(cpu_run->session, source, cpu_run->pace.retakes);
-        else if (source->is_alone_on_socket && !cpu_counters->turns.items[0].counters)
-            follow_owner(cpu_run->session->machine, cpu_counters);
+        else if (source->is_alone_on_socket && !counters->turns.items[0].counters)
+            follow_owner(cpu_run->session->machine, counters);
     }
     return true;
 }
 
-static void complete(void *context, const struct ctr_cpu_counters *cpu_counters,
-                     struct ctr_row *row)
+static void complete(void *context, const struct ctr_cpu_counters *counters, struct ctr_row *row)
 {
     struct ctr_session *session = ((struct ctr_cpu_run *)context)->session;
-    struct source *source = cpu_counters->owner;
+    struct source *source = counters->owner;
 
     if (source->device->kind == CTR_NUMA_NODE)
         fill_node(ctr_set_of(&session->run, row), source, row);
@@ -131,6 +129,31 @@ static bool has_several_sockets(struct ctr_machine *machine)
     return false;
 }
 
+/* A PMU has a unit for each CPU in its cpumask. Any other device is one unit. */
+static struct ctr_cpu_counters unit_of(struct ctr_session *session, const struct ctr_device *device,
+                                       size_t unit)
+{
+    struct ctr_machine *machine = session->machine;
+    struct source *source = CTR_NEW(&session->pool, struct source, 1);
+    struct ctr_subject subject = ctr_no_subject;
+    int cpu = device->pmu ? device->cpus.items[unit] : -1;
+
+    source->device = device;
+    subject.label[CTR_DEVICE] = device->name;
+    subject.id[CTR_CPU] = cpu;
+    subject.id[CTR_NODE] = device->kind == CTR_NUMA_NODE ? device->node : CTR_NONE;
+    /* A driver that picks its own CPU may pick one outside the device's socket. */
+    if (!device->pmu) {
+        subject.id[CTR_SOCKET] = device->socket;
+    } else if (!(device->pmu->quirks & CTR_PICKS_ITS_CPU && has_several_sockets(machine))) {
+        int socket = subject.id[CTR_SOCKET] = ctr_socket_of(machine, cpu);
+
+        source->is_alone_on_socket = only_cpu_on(machine, &device->pmu->cpus, socket) >= 0;
+    }
+    return (struct ctr_cpu_counters){
+        .subject = subject, .target = {.pid = -1, .cpu = cpu}, .owner = source};
+}
+
 static bool add_device(struct ctr_cpu_run *cpu_run, const struct ctr_device *device,
                        const ctr_sets *sets)
 {
@@ -140,31 +163,12 @@ static bool add_device(struct ctr_cpu_run *cpu_run, const struct ctr_device *dev
         if (!ctr_session_probe(session, *set, (struct ctr_probe_options){.is_cpu_wide = true}))
             return false;
     for (size_t unit = 0; sets->count && unit < (device->pmu ? device->cpus.count : 1); unit++) {
-        struct source *source = CTR_NEW(&session->pool, struct source, 1);
-        struct ctr_cpu_counters cpu_counters = {
-            .subject = ctr_no_subject,
-            .target = {.pid = -1, .cpu = device->pmu ? device->cpus.items[unit] : -1},
-            .owner = source};
+        struct ctr_cpu_counters counters = unit_of(session, device, unit);
 
-        source->device = device;
-        cpu_counters.subject.label[CTR_DEVICE] = device->name;
-        cpu_counters.subject.id[CTR_CPU] = cpu_counters.target.cpu;
-        cpu_counters.subject.id[CTR_SOCKET] =
-            device->pmu ? ctr_socket_of(session->machine, cpu_counters.target.cpu) : device->socket;
-        source->is_alone_on_socket =
-            device->pmu && only_cpu_on(session->machine, &device->pmu->cpus,
-                                       cpu_counters.subject.id[CTR_SOCKET]) >= 0;
-        /* The CPU that such a driver picks need not be on the device's socket. */
-        if (device->pmu && device->pmu->quirks & CTR_PICKS_ITS_CPU &&
-            has_several_sockets(session->machine)) {
-            cpu_counters.subject.id[CTR_SOCKET] = CTR_NONE;
-            source->is_alone_on_socket = false;
-        }
-        cpu_counters.subject.id[CTR_NODE] = device->kind == CTR_NUMA_NODE ? device->node : CTR_NONE;
         CTR_EACH (set, *sets)
-            CTR_APPEND(&session->pool, cpu_counters.turns) =
+            CTR_APPEND(&session->pool, counters.turns) =
                 (struct ctr_turn){.index = index_in_run(session, *set), .set = *set};
-        CTR_APPEND(&session->pool, cpu_run->all) = cpu_counters;
+        CTR_APPEND(&session->pool, cpu_run->all) = counters;
     }
     session->run.rotates |= sets->count > 1 && !session->options.destination.format->needs_sums;
     return true;

@@ -19,11 +19,10 @@ bool ctr_list_bus(struct ctr_session *session, const char *device);
 /* --list: every device's events. */
 bool ctr_list_bus_events(struct ctr_session *session);
 
-/* The devices, once each is sure that the orders name at least one. orders may be NULL. */
+/* Finds the devices, and fails if an order names none. orders may be NULL. */
 bool ctr_bus_devices(struct ctr_session *session, const ctr_bus_orders *orders,
                      ctr_devices *devices);
-/* A whole name matches before any family: dram1 is not dram10, and uncore_imc not
- * uncore_imc_free_running_0. */
+/* An exact name wins over a family: uncore_imc does not also name uncore_imc_free_running_0. */
 bool ctr_bus_names(const ctr_devices *devices, const char *name, const struct ctr_device *device);
 /* The sets that a device takes turns with, from all the orders that name it. Empty if none does. */
 bool ctr_bus_program(struct ctr_session *session, const ctr_devices *devices,

@@ -38,8 +38,7 @@ static void list_records(struct ctr_listing *listing, const struct ctr_device *d
                             "device name description");
 }
 
-/* perf chooses the counter, so every picN takes every event. A channel shows the two that it is
- * used with. */
+/* perf chooses the counter, so any picN takes any event. A memory channel lists pic0 and pic1. */
 static bool list_events(struct ctr_listing *listing, const struct ctr_device *device)
 {
     struct ctr_buffer *text = &listing->output.text;
@@ -104,8 +103,8 @@ bool ctr_list_bus(struct ctr_session *session, const char *name)
     if (!name)
         list_devices(&listing, &devices);
 
-    bool is_whole = !name || list_events(&listing, &devices.items[first]);
-    return ctr_listing_close(&listing) && is_whole;
+    bool is_well = !name || list_events(&listing, &devices.items[first]);
+    return ctr_listing_close(&listing) && is_well;
 }
 
 bool ctr_list_bus_events(struct ctr_session *session)
@@ -113,7 +112,7 @@ bool ctr_list_bus_events(struct ctr_session *session)
     struct ctr_listing listing;
     ctr_known_names names;
     ctr_devices devices;
-    bool is_whole = true;
+    bool is_well = true;
 
     if (!ctr_bus_devices(session, NULL, &devices) || !ctr_listing_open(&listing, session))
         return false;
@@ -122,9 +121,9 @@ bool ctr_list_bus_events(struct ctr_session *session)
         if (device > devices.items && device->kind != CTR_SENSOR_CHIP &&
             ctr_is_same_family(device->name, device[-1].name))
             continue;
-        is_whole = is_whole && names_of(session, device, &names);
-        if (is_whole)
+        is_well = is_well && names_of(session, device, &names);
+        if (is_well)
             list_records(&listing, device, &names);
     }
-    return ctr_listing_close(&listing) && is_whole;
+    return ctr_listing_close(&listing) && is_well;
 }

@@ -5,8 +5,8 @@
 
 #include <strings.h>
 
-typedef CTR_LIST(
-    ctr_event_specs) rotations; /* for each counter, the events that take turns on it */
+/* For each counter, the events that take turns on it. */
+typedef CTR_LIST(ctr_event_specs) rotations;
 
 bool ctr_bus_names(const ctr_devices *devices, const char *name, const struct ctr_device *device)
 {
@@ -52,19 +52,19 @@ bool ctr_bus_devices(struct ctr_session *session, const ctr_bus_orders *orders,
     return false;
 }
 
-static bool event_specs_of(struct ctr_session *session, const struct ctr_bus_order *order,
-                           const struct ctr_device *device, ctr_event_specs *event_specs)
+static bool specs_of(struct ctr_session *session, const struct ctr_bus_order *order,
+                     const struct ctr_device *device, ctr_event_specs *specs)
 {
     if (order->spec) {
-        if (ctr_spec_parse(&session->pool, order->spec, event_specs, &session->error))
+        if (ctr_spec_parse(&session->pool, order->spec, specs, &session->error))
             return true;
         ctr_error_prepend(&session->error, "bad spec '%.100s': ", order->spec);
         return false;
     }
     ctr_names names = ctr_device_default_events(session->machine, device);
-    *event_specs = (ctr_event_specs){0};
+    *specs = (ctr_event_specs){0};
     for (size_t i = 0; i < names.count && i < CTR_EVENT_LIMIT; i++)
-        CTR_APPEND(&session->pool, *event_specs) = (struct ctr_event_spec){
+        CTR_APPEND(&session->pool, *specs) = (struct ctr_event_spec){
             .key = names.items[i], .name = names.items[i], .column = (int)i};
     return names.count ||
            ctr_misuse(
@@ -79,17 +79,17 @@ static bool gather(struct ctr_session *session, const ctr_devices *devices,
                    rotations *counters)
 {
     CTR_EACH (order, *orders) {
-        ctr_event_specs event_specs;
+        ctr_event_specs specs;
 
         if (!ctr_bus_names(devices, order->device, device) ||
             (strcasecmp(order->device, device->name) == 0) != is_own)
             continue;
-        if (!event_specs_of(session, order, device, &event_specs))
+        if (!specs_of(session, order, device, &specs))
             return false;
-        CTR_EACH (event_spec, event_specs) {
-            while (!counters->items || (size_t)event_spec->column >= counters->count)
+        CTR_EACH (spec, specs) {
+            while (!counters->items || (size_t)spec->column >= counters->count)
                 CTR_APPEND(&session->pool, *counters) = (ctr_event_specs){0};
-            CTR_APPEND(&session->pool, counters->items[event_spec->column]) = *event_spec;
+            CTR_APPEND(&session->pool, counters->items[spec->column]) = *spec;
         }
     }
     return true;
@@ -99,18 +99,17 @@ static bool gather(struct ctr_session *session, const ctr_devices *devices,
 static size_t cycle_length(const rotations *counters)
 {
     for (size_t turns = 1; turns <= CTR_SET_LIMIT; turns++) {
-        bool is_whole = true;
+        bool are_all_back = true;
 
         CTR_EACH (counter, *counters)
-            is_whole &= !counter->count || turns % counter->count == 0;
-        if (is_whole)
+            are_all_back &= !counter->count || turns % counter->count == 0;
+        if (are_all_back)
             return turns;
     }
     return 0;
 }
 
-/* Devices share a set in the report when their labels agree, so the label holds all that matters.
- */
+/* Devices whose labels agree share a set in the report, so the label spells out the events. */
 static struct ctr_set *build_turn(struct ctr_session *session, const struct ctr_device *device,
                                   const rotations *counters, size_t turn)
 {
@@ -121,16 +120,16 @@ static struct ctr_set *build_turn(struct ctr_session *session, const struct ctr_
     CTR_EACH (counter, *counters) {
         if (!counter->count)
             continue;
-        const struct ctr_event_spec *event_spec = &counter->items[turn % counter->count];
+        const struct ctr_event_spec *spec = &counter->items[turn % counter->count];
 
-        if (!ctr_device_add_event(&session->builder, device, event_spec, set))
+        if (!ctr_device_add_event(&session->builder, device, spec, set))
             return NULL;
-        set->label = ctr_pool_printf(&session->pool, "%s,pic%d=%s", set->label, event_spec->column,
-                                     event_spec->key);
-        CTR_EACH (attribute, event_spec->attributes)
+        set->label =
+            ctr_pool_printf(&session->pool, "%s,pic%d=%s", set->label, spec->column, spec->key);
+        CTR_EACH (attribute, spec->attributes)
             set->label =
                 ctr_pool_printf(&session->pool, "%s,%s%d=%#llx", set->label, attribute->field,
-                                event_spec->column, (unsigned long long)attribute->value);
+                                spec->column, (unsigned long long)attribute->value);
     }
     return set;
 }
@@ -166,20 +165,20 @@ bool ctr_bus_program(struct ctr_session *session, const ctr_devices *devices,
     return true;
 }
 
-/* Adds a model device's events as columns. Unless it is the device itself, they open nothing. */
-static bool add_columns(struct ctr_session *session, const struct ctr_device *model,
+/* Adds a device's default events as hidden columns. Unless is_counted, they open nothing. */
+static bool add_columns(struct ctr_session *session, const struct ctr_device *device,
                         bool is_counted, struct ctr_set *set)
 {
-    ctr_names names = ctr_device_default_events(session->machine, model);
+    ctr_names names = ctr_device_default_events(session->machine, device);
     size_t first = set->events.count;
 
     CTR_EACH (name, names) {
         /* The other power domains are parts of the package, or hold it. */
-        if (model->kind != CTR_DRAM && strcmp(*name, "energy-pkg") != 0 &&
+        if (device->kind != CTR_DRAM && strcmp(*name, "energy-pkg") != 0 &&
             strcmp(*name, "energy-ram") != 0)
             continue;
         if (!ctr_device_add_event(
-                &session->builder, model,
+                &session->builder, device,
                 &(struct ctr_event_spec){.key = *name, .name = *name, .column = -1}, set))
             return false;
     }

@@ -20,7 +20,7 @@ static const struct traffic {
     {"mem_accesses", "access_bytes", "access_bytes_per_s", "accesses_per_s"},
 };
 
-/* They count allocations of pages, not traffic, and the first two say so by name. */
+/* Fields of numastat. They count page allocations, not traffic, as the first two names say. */
 static const struct {
     const char *event, *field;
 } node_events[] = {
@@ -74,27 +74,26 @@ ctr_names ctr_device_default_events(struct ctr_machine *machine, const struct ct
 }
 
 /* A device's own events have no fields to set, and no modes. */
-static bool check_plain(const struct ctr_event_spec *event_spec, struct ctr_error *error)
+static bool check_plain(const struct ctr_event_spec *spec, struct ctr_error *error)
 {
-    if (event_spec->attributes.count)
-        return ctr_misuse(error, "%s takes no attributes; only a PMU's own events do",
-                          event_spec->key);
-    if (ctr_check_modeless(event_spec, error))
+    if (spec->attributes.count)
+        return ctr_misuse(error, "%s takes no attributes; only a PMU's own events do", spec->key);
+    if (ctr_check_modeless(spec, error))
         return true;
-    ctr_error_prepend(error, "cannot count '%.200s': ", event_spec->key);
+    ctr_error_prepend(error, "cannot count '%.200s': ", spec->key);
     return false;
 }
 
 static bool add_traffic(const struct ctr_builder *builder, const struct ctr_device *device,
-                        const struct ctr_event_spec *event_spec, const struct traffic *traffic,
+                        const struct ctr_event_spec *spec, const struct traffic *traffic,
                         struct ctr_set *set)
 {
     const struct ctr_entry *sum = ctr_section_entry(device->channel, traffic->event),
                            *bytes = ctr_section_entry(device->channel, traffic->bytes_key);
-    struct ctr_event event = {.key = event_spec->key,
-                              .column = event_spec->column,
+    struct ctr_event event = {.key = spec->key,
+                              .column = spec->column,
                               .is_mode_fixed = true,
-                              .is_optional = event_spec->is_optional};
+                              .is_optional = spec->is_optional};
     struct ctr_encoder encoder = {.catalog = builder->catalog,
                                   .pool = builder->pool,
                                   .pmu = device->pmu,
@@ -107,7 +106,7 @@ static bool add_traffic(const struct ctr_builder *builder, const struct ctr_devi
                           ctr_section_entry(device->channel, "mem_accesses")
                               ? "it cannot tell reads from writes; use mem_accesses"
                               : "use mem_reads and mem_writes");
-    if (!check_plain(event_spec, builder->error) || !ctr_encode_sum(&encoder, sum->value))
+    if (!check_plain(spec, builder->error) || !ctr_encode_sum(&encoder, sum->value))
         return false;
     event.mode = CTR_BOTH_MODES; /* a device's PMU refuses to leave out a mode */
     ctr_build_add(builder, set, &event);
@@ -119,21 +118,21 @@ static bool add_traffic(const struct ctr_builder *builder, const struct ctr_devi
 }
 
 static bool add_own_event(const struct ctr_builder *builder, const struct ctr_device *device,
-                          const struct ctr_event_spec *event_spec, struct ctr_set *set)
+                          const struct ctr_event_spec *spec, struct ctr_set *set)
 {
     ctr_names names = ctr_device_own_events(builder->pool, device);
-    struct ctr_nearest nearest = {.typed = event_spec->key};
+    struct ctr_nearest nearest = {.typed = spec->key};
 
     CTR_EACH (name, names) {
         ctr_nearest_consider(&nearest, *name);
-        if (strcasecmp(*name, event_spec->key) != 0)
+        if (strcasecmp(*name, spec->key) != 0)
             continue;
-        if (!check_plain(event_spec, builder->error))
+        if (!check_plain(spec, builder->error))
             return false;
         if (device->kind == CTR_NUMA_NODE)
             ctr_set_add_event(builder->pool, set,
-                              &(struct ctr_event){.key = event_spec->key,
-                                                  .column = event_spec->column,
+                              &(struct ctr_event){.key = spec->key,
+                                                  .column = spec->column,
                                                   .mode = CTR_BOTH_MODES,
                                                   .source = CTR_FROM_PROC});
         else if (ctr_set_find_metric(set, *name) < 0)
@@ -141,18 +140,17 @@ static bool add_own_event(const struct ctr_builder *builder, const struct ctr_de
                 (struct ctr_metric){.name = *name, .combine = CTR_HIGHEST};
         return true;
     }
-    ctr_error_set(builder->error, EINVAL, true, "unknown event '%.200s'", event_spec->key);
+    ctr_error_set(builder->error, EINVAL, true, "unknown event '%.200s'", spec->key);
     ctr_nearest_append(&nearest, builder->error);
     return false;
 }
 
 static bool add_pmu_event(const struct ctr_builder *builder, const struct ctr_device *device,
-                          const struct ctr_event_spec *event_spec, struct ctr_set *set)
+                          const struct ctr_event_spec *spec, struct ctr_set *set)
 {
     struct ctr_event event;
 
-    if (!ctr_resolve(builder->catalog, builder->pool, device->pmu, event_spec, &event,
-                     builder->error))
+    if (!ctr_resolve(builder->catalog, builder->pool, device->pmu, spec, &event, builder->error))
         return false;
     ctr_build_add(builder, set, &event);
     return true;
@@ -174,15 +172,15 @@ static void suggest_traffic(const struct ctr_builder *builder, const struct ctr_
 }
 
 bool ctr_device_add_event(const struct ctr_builder *builder, const struct ctr_device *device,
-                          const struct ctr_event_spec *event_spec, struct ctr_set *set)
+                          const struct ctr_event_spec *spec, struct ctr_set *set)
 {
     for (size_t i = 0; device->kind == CTR_DRAM && i < CTR_LENGTH(traffics); i++)
-        if (strcasecmp(event_spec->key, traffics[i].event) == 0)
-            return add_traffic(builder, device, event_spec, &traffics[i], set);
-    if ((device->pmu ? add_pmu_event : add_own_event)(builder, device, event_spec, set))
+        if (strcasecmp(spec->key, traffics[i].event) == 0)
+            return add_traffic(builder, device, spec, &traffics[i], set);
+    if ((device->pmu ? add_pmu_event : add_own_event)(builder, device, spec, set))
         return true;
     if (device->kind == CTR_DRAM && builder->error->code == CTR_UNKNOWN_NAME)
-        suggest_traffic(builder, device, event_spec->key);
+        suggest_traffic(builder, device, spec->key);
     ctr_error_append(builder->error, "; see busstat -e %s", device->name);
     return false;
 }

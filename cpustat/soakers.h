@@ -1,5 +1,4 @@
-/* Solaris's soaker threads: one spinning on each CPU, below every other task, so that none idles.
- */
+/* Solaris's soaker threads: one spins on each CPU at SCHED_IDLE, so that none idles. */
 #pragma once
 
 #include "cli/session.h"

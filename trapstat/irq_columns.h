@@ -1,5 +1,4 @@
-/* The lines of the interrupt tables as events of a sparse set. A line joins the set when it first
- * fires. */
+/* The interrupt tables' lines as events of a sparse set, which a line joins when it first fires. */
 #pragma once
 
 #include "cli/session.h"
@@ -14,7 +13,7 @@ enum {
 struct ctr_irq_file {
     struct ctr_irq_table table;
     bool exists;
-    CTR_LIST(struct ctr_irq_binding) bindings; /* beside the table's lines */
+    CTR_LIST(struct ctr_irq_binding) bindings; /* one for each line of the table */
     CTR_LIST(size_t) counted; /* the lines that have an event and were in the last read */
 };
 

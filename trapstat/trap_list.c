@@ -4,7 +4,6 @@
 #include "cli/listing.h"
 #include "report/json_text.h"
 #include "trapstat/irq_columns.h"
-#include "trapstat/trap_set.h"
 
 static void add_squeezed(struct ctr_buffer *text, struct ctr_pool *pool, const char *words)
 {

@@ -1,7 +1,7 @@
-#include "trapstat/trap_set.h"
+/* The part of trapstat's set that perf counts. */
+#include "trapstat/traps.h"
 
-/* What each means on a CPU is in events/. Only syscall is a tracepoint: each costs 64 ms to close.
- */
+/* They are defined in events/. Only syscall is a tracepoint, since one takes 64 ms to close. */
 static const char *const counted_traps[] = {"page-fault",  "page-fault-user", "page-fault-kernel",
                                             "major-fault", "syscall",         "itlb-miss",
                                             "dtlb-miss",   "context-switch"};
@@ -30,15 +30,14 @@ static bool add_traps(struct ctr_session *session, struct ctr_set *set)
 static bool add_tlb_events(struct ctr_session *session, struct ctr_set *set, const char *side,
                            char mode, bool by_size)
 {
-    static const char *const whole[] = {"l2hit", "miss", "walk-cycles"}, *const sizes[] = {
-                                                                             "miss-4k", "miss-2m",
-                                                                             "miss-1g"};
+    static const char *const any_size[] = {"l2hit", "miss", "walk-cycles"};
+    static const char *const sizes[] = {"miss-4k", "miss-2m", "miss-1g"};
     struct ctr_pool *pool = &session->pool;
 
-    for (size_t i = 0; i < CTR_LENGTH(whole); i++)
+    for (size_t i = 0; i < CTR_LENGTH(any_size); i++)
         if (!ctr_build_optional(
                 &session->builder, set,
-                ctr_pool_printf(pool, "%s-%s:%c", side, (by_size ? sizes : whole)[i], mode)))
+                ctr_pool_printf(pool, "%s-%s:%c", side, (by_size ? sizes : any_size)[i], mode)))
             return false;
     /* No CPU times its walks by page size. */
     return by_size ||

@@ -7,7 +7,6 @@
 #include "cli/sets.h"
 #include "cli/track/job.h"
 #include "trapstat/irq_columns.h"
-#include "trapstat/trap_set.h"
 
 #include <stdlib.h>
 
@@ -48,8 +47,8 @@ static bool follow_cpuset(struct watch *watch, struct ctr_pool *scratch)
                       watch->request->cpuset);
         return false;
     }
-    CTR_EACH (cpu_counters, watch->cpu_run.all)
-        cpu_counters->is_left_out = !ctr_cpus_have(&members, cpu_counters->target.cpu);
+    CTR_EACH (counters, watch->cpu_run.all)
+        counters->is_left_out = !ctr_cpus_have(&members, counters->target.cpu);
     return true;
 }
 
@@ -101,13 +100,12 @@ static bool prepare(void *context)
     return is_well;
 }
 
-static void complete(void *context, const struct ctr_cpu_counters *cpu_counters,
-                     struct ctr_row *row)
+static void complete(void *context, const struct ctr_cpu_counters *counters, struct ctr_row *row)
 {
     const struct watch *watch = context;
 
     if (watch->request->layout == CTR_LAYOUT_TRAPS)
-        ctr_irq_columns_fill(&watch->irqs, cpu_counters->target.cpu, row);
+        ctr_irq_columns_fill(&watch->irqs, counters->target.cpu, row);
 }
 
 struct search {
@@ -156,7 +154,7 @@ static bool check_named_traps(struct ctr_session *session, struct ctr_irq_column
     return true;
 }
 
-/* The view cannot tell a mistyped trap from one that has not fired yet. */
+/* Checked here, since the view cannot tell a mistyped trap from one that has not fired yet. */
 static bool check_sort_keys(struct ctr_session *session, struct ctr_irq_columns *irqs)
 {
     const char *keys = session->options.display.sort;
@@ -194,7 +192,7 @@ static bool probe_set(struct ctr_session *session, struct ctr_set *set,
 
 /*
  * The kernel keeps 32 bits of each count, and no sign of a wrap. A CPU takes at most about a
- * million interrupts a second; and a wrap leaves any value, so hardly ever a small one.
+ * million interrupts a second; and a wrapped count is unlikely to be small.
  */
 static void mark_possible_wraps(struct ctr_row *row, double seconds)
 {
@@ -221,14 +219,14 @@ static bool report_since_boot(struct watch *watch)
     if (!ctr_session_open_report(session))
         return false;
     ctr_report_start(session->report);
-    CTR_EACH (cpu_counters, watch->cpu_run.all) {
-        if (cpu_counters->is_left_out)
+    CTR_EACH (counters, watch->cpu_run.all) {
+        if (counters->is_left_out)
             continue;
         struct ctr_row *row =
             ctr_session_row(session, CTR_TICK, 0, (int64_t)(seconds * (double)CTR_SECOND));
-        row->subject = cpu_counters->subject;
+        row->subject = counters->subject;
         row->span = row->time;
-        ctr_irq_columns_fill(&watch->irqs, cpu_counters->target.cpu, row);
+        ctr_irq_columns_fill(&watch->irqs, counters->target.cpu, row);
         mark_possible_wraps(row, seconds);
     }
     ctr_session_emit(session);
