@@ -172,8 +172,8 @@ bool ctr_topdown_read(struct ctr_counters *counters, struct ctr_open_group *grou
     struct ctr_reading before[CTR_GROUP_LIMIT + 1];
 
     for (size_t i = 0; i <= last; i++)
-        if (members[i].part != CTR_HELPER)
-            before[i] = counters->latest[members[i].part];
+        before[i] = members[i].part == CTR_HELPER ? *now : counters->latest[members[i].part];
+
     uint64_t enabled_before = now->enabled;
     bool is_cleared = false;
     if (!counters->is_enabled || runs_during_reads(counters)) {

@@ -48,3 +48,7 @@ samples() {
     ended frequency 0
     (($(samples frequency user) >= 20))
 }
+
+@test "cputop takes PEBS samples too" {
+    whole ours 'rows("summary")[0] | .samples >= 120 and .lost == 0'
+}

@@ -23,6 +23,7 @@ pose default
 sample user cycles:u
 sample kernel cycles:k
 sample precise cycles:upp
+json ours cputop -c cycles:upp --stack-size 0 --period 2000000 pose spin 200
 try frequency perf record -q -B -N --synth no -e instructions:ppp -F 500 -d -I -o /tmp/samples pose spin 200
 perf script -i /tmp/samples -F ip >frequency.samples
 dmesg | grep -E 'unchecked MSR|NMI received' >kernel.log || true
