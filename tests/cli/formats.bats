@@ -222,12 +222,14 @@ page_data() {
 
 @test "the page has no figure for a set while another has its turn, and estimates steps that they share" {
     needs_root
-    cputrack --format html -o out.html -T 0.02 -N 4 -c page-faults -c task-clock work sleep 1000
+    sleep 60 3>&- &
+    # A late tick uses up -N, so the ticks are counted here. The closed pipe ends the run.
+    cputrack --format json -T 0.001 -c page-faults -c task-clock -p $! | head -n 451 >run
+    kill $!
+    head -n 5 run >start
+    cputrack --replay start --format html >out.html
     page_data out.html >data.json
     holds data.json 'first.sets | map(.figures[0].quality) | (.[0] | test("^xn(xn)*x?$")) and (.[1] | test("^nx(nx)*n?$"))'
-    sleep 60 3>&- &
-    cputrack --record run -o /dev/null -T 0.001 -N 450 -c page-faults -c task-clock -p $!
-    kill $!
     cputrack --replay run --format html >out.html
     page_data out.html >data.json
     holds data.json 'first | .ticksPerStep == 2 and all(.sets[].figures[0].quality; gsub("[^e]"; "") | length > 150)'
