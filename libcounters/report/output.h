@@ -29,7 +29,7 @@ struct ctr_output {
 enum ctr_output_style {
     CTR_OUTPUT_PLAIN,
     CTR_OUTPUT_PRIVATE,   /* only its owner may read it */
-    CTR_OUTPUT_RECORDING, /* private, and it takes the place of nothing but our own reports */
+    CTR_OUTPUT_RECORDING, /* private, and it overwrites only our own reports */
     CTR_OUTPUT_REPLACED,  /* readers never see half of it, if it is a regular file */
 };
 

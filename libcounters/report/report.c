@@ -23,7 +23,7 @@ struct ctr_report {
     struct ctr_view view;
     bool shows_sums;
     ctr_note_fn *note; /* or NULL */
-    ctr_names reasons; /* those that the user has been told */
+    ctr_names reasons; /* for missing counts, each noted once */
 };
 
 const struct ctr_format *ctr_format_among(const struct ctr_format *const *formats, const char *name,
@@ -123,7 +123,7 @@ bool ctr_report_is_held(const struct ctr_report *report)
     return report->shown.output.is_held || report->recorded.output.is_held;
 }
 
-static void tell_reason(struct ctr_report *report, const struct ctr_row *row, const char *reason)
+static void note_reason(struct ctr_report *report, const struct ctr_row *row, const char *reason)
 {
     const struct ctr_set *set = ctr_set_of(report->run, row);
     struct ctr_buffer keys = {0};
@@ -153,7 +153,7 @@ static void show(struct ctr_report *report, ctr_rows rows)
 
             if (count->missing_parts && report->reasons.count < REASON_LIMIT &&
                 !ctr_names_have(&report->reasons, count->reason))
-                tell_reason(report, *row, count->reason);
+                note_reason(report, *row, count->reason);
         }
     }
     if (rows.count)
@@ -200,7 +200,6 @@ bool ctr_report_flush(struct ctr_report *report, struct ctr_error *error)
 
     if (report->shown.format->flush)
         report->shown.format->flush(&report->shown);
-
     return ctr_output_flush(&report->shown.output, error) && recorded;
 }
 

@@ -135,6 +135,12 @@ void ctr_table_real(struct ctr_table *table, double number, int width)
     ctr_table_cell(table, width);
 }
 
+void ctr_table_fixed(struct ctr_table *table, double number, unsigned decimals, int width)
+{
+    ctr_buffer_add_fixed(&table->text, number, decimals);
+    ctr_table_cell(table, width);
+}
+
 void ctr_table_seconds(struct ctr_table *table, int64_t nanoseconds, int width)
 {
     ctr_buffer_add_decimal(&table->text,

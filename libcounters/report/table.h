@@ -33,6 +33,7 @@ void ctr_table_number(struct ctr_table *table, uint64_t number, int width);
 /* "-" if it has no value. */
 void ctr_table_count(struct ctr_table *table, const struct ctr_count *count, int width);
 void ctr_table_real(struct ctr_table *table, double number, int width);
+void ctr_table_fixed(struct ctr_table *table, double number, unsigned decimals, int width);
 void ctr_table_seconds(struct ctr_table *table, int64_t nanoseconds, int width);
 
 /* What a line's comment must say of its counts. */

@@ -11,7 +11,7 @@ struct ctr_text {
     struct ctr_table table;
     unsigned kept_columns;
     const struct ctr_set *titled; /* the set whose header was printed last, or NULL */
-    CTR_LIST(bool) has_fired;     /* for each event of a sparse run */
+    CTR_LIST(bool) is_shown;      /* for each event of a sparse run */
     CTR_LIST(size_t) traps;       /* those events, in the order shown */
     bool has_shown_exit;
     json_t *records; /* kept for the end */

@@ -112,7 +112,7 @@ static void add_cell(struct ctr_text *text, const struct ctr_row *row,
     const char *label = index < CTR_LABELS ? row->subject.label[index] : NULL;
     int id = index < CTR_LABELS ? CTR_NONE : row->subject.id[index - CTR_LABELS];
 
-    /* A program's total bears the pid of its first process, but covers them all. */
+    /* A program's total has the pid of its first process, but covers them all. */
     if (id == CTR_NONE || (row->type == CTR_TOTAL && column->shown == CTR_SHOWN_WITH_PID))
         ctr_table_word(&text->table, label ? label : "all", width);
     else

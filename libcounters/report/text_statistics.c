@@ -64,10 +64,10 @@ static void add_line(struct ctr_table *table, const json_t *record, bool compare
         ctr_table_real(table, ctr_json_number(record, "min", NAN), VALUE_WIDTH);
         ctr_table_real(table, ctr_json_number(record, "max", NAN), VALUE_WIDTH);
     }
-    if (verdict || json_is_true(json_object_get(record, "estimated")))
-        ctr_buffer_add(&table->text, "  #");
     if (json_is_true(json_object_get(record, "estimated")))
-        ctr_buffer_add(&table->text, " estimated");
+        ctr_buffer_add(&table->text, "  # estimated");
+    else if (verdict)
+        ctr_buffer_add(&table->text, "  #");
     if (verdict) {
         ctr_buffer_printf(&table->text, " limit %+g%%: ", ctr_json_number(record, "limit_pct", 0));
         ctr_buffer_add_printable(&table->text, verdict);

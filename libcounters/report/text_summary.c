@@ -7,6 +7,7 @@
 
 enum {
     VALUE_WIDTH = 9,
+    COUNT_WIDTH = 4,
     DEPTH_LIMIT = 32,
     ARGS_SHOWN = 160
 };
@@ -45,8 +46,7 @@ static void add_usage(struct ctr_table *table, const json_t *usage)
         if (isnan(number))
             continue;
         ctr_table_word(table, lines[i].title, -1);
-        ctr_buffer_add_fixed(&table->text, number / lines[i].divisor, lines[i].decimals);
-        ctr_table_cell(table, VALUE_WIDTH);
+        ctr_table_fixed(table, number / lines[i].divisor, lines[i].decimals, VALUE_WIDTH);
         ctr_table_word(table, is_bound ? "KiB at most" : lines[i].unit, -1);
         ctr_table_line(table);
     }
@@ -117,12 +117,6 @@ static void gather(struct summary *summary, const json_t *records)
     }
 }
 
-static void add_fixed(struct ctr_table *table, double number, unsigned decimals)
-{
-    ctr_buffer_add_fixed(&table->text, number, decimals);
-    ctr_table_cell(table, decimals ? VALUE_WIDTH : 4);
-}
-
 static void add_titles(struct summary *summary, const char *first, const char *second,
                        const char *last)
 {
@@ -143,9 +137,9 @@ static void add_costs(struct summary *summary, const struct node *node, const ch
     const char *shown = ctr_pool_printf(&summary->pool, "%.*s%s", ARGS_SHOWN, name,
                                         strlen(name) > ARGS_SHOWN ? "..." : "");
 
-    add_fixed(table, node->cpu, 3);
+    ctr_table_fixed(table, node->cpu, 3, VALUE_WIDTH);
     for (size_t i = 0; i < summary->keys.count; i++)
-        add_fixed(table, node->counts[i], 0);
+        ctr_table_fixed(table, node->counts[i], 0, COUNT_WIDTH);
     ctr_buffer_repeat(&table->text, ' ', 2 + 2 * (depth < DEPTH_LIMIT ? depth : DEPTH_LIMIT));
     ctr_buffer_add_printable(&table->text, shown);
     ctr_table_line(table);
@@ -174,8 +168,9 @@ static void add_tree(struct summary *summary)
     add_titles(summary, "pid", "real", "process");
     for (struct node *node = root.first_child; node;) {
         node->depth = node->parent == &root ? 0 : node->parent->depth + 1;
-        add_fixed(&summary->table, ctr_json_number(node->record, "pid", NAN), 0);
-        add_fixed(&summary->table, ctr_json_number(node->record, "real_seconds", NAN), 3);
+        ctr_table_fixed(&summary->table, ctr_json_number(node->record, "pid", NAN), 0, COUNT_WIDTH);
+        ctr_table_fixed(&summary->table, ctr_json_number(node->record, "real_seconds", NAN), 3,
+                        VALUE_WIDTH);
         add_costs(summary, node, ctr_json_text(node->record, "args", ""), node->depth);
         if (node->first_child) {
             node = node->first_child;
@@ -211,8 +206,8 @@ static void add_programs(struct summary *summary)
         qsort(programs.items, programs.count, sizeof(struct node), compare_costs);
     add_titles(summary, "runs", "%cpu", "command");
     CTR_EACH (program, programs) {
-        add_fixed(&summary->table, (double)program->runs, 0);
-        add_fixed(&summary->table, 100 * program->cpu / cpu, 1);
+        ctr_table_fixed(&summary->table, (double)program->runs, 0, COUNT_WIDTH);
+        ctr_table_fixed(&summary->table, 100 * program->cpu / cpu, 1, VALUE_WIDTH);
         add_costs(summary, program, program->name, 0);
     }
 }

@@ -61,13 +61,6 @@ static struct figures figures_of(const struct ctr_run *run, const struct ctr_row
     return figures;
 }
 
-static void add_cell(struct ctr_table *table, double number, unsigned decimals, int width,
-                     bool is_tight)
-{
-    ctr_buffer_add_fixed(&table->text, number, decimals);
-    (is_tight ? ctr_table_tight_cell : ctr_table_cell)(table, width);
-}
-
 static void add_bar(struct ctr_table *table, bool is_last)
 {
     ctr_buffer_add(&table->text, "|");
@@ -79,17 +72,18 @@ static void add_figures(struct ctr_table *table, const struct figures *figures, 
     for (size_t side = 0; side < SIDES; side++) {
         if (!is_parsable)
             add_bar(table, false);
-        add_cell(table, figures->served[side], 0, COUNT_WIDTH, false);
-        add_cell(table, NAN, 1, SHARE_WIDTH, false);
-        add_cell(table, figures->walks[side], 0, COUNT_WIDTH, false);
-        add_cell(table, figures->share[side], 1, SHARE_WIDTH, false);
+        ctr_table_fixed(table, figures->served[side], 0, COUNT_WIDTH);
+        ctr_table_fixed(table, NAN, 1, SHARE_WIDTH);
+        ctr_table_fixed(table, figures->walks[side], 0, COUNT_WIDTH);
+        ctr_table_fixed(table, figures->share[side], 1, SHARE_WIDTH);
     }
     if (is_parsable) {
         ctr_table_line(table);
         return;
     }
     add_bar(table, true);
-    add_cell(table, figures->share[0] + figures->share[1], 1, SHARE_WIDTH, true);
+    ctr_buffer_add_fixed(&table->text, figures->share[0] + figures->share[1], 1);
+    ctr_table_tight_cell(table, SHARE_WIDTH);
     ctr_table_comment(table, NULL, figures->caveats, 0);
 }
 

@@ -65,33 +65,25 @@ static int compare_traps(const void *a, const void *b, void *context)
 }
 
 /* A trap is shown from the time it first fires, or at once if it was asked for or is missing. */
-static void note_fired(struct ctr_text *text, ctr_rows rows)
-{
-    const struct ctr_set *set = text->run->sets.items[0];
-    bool *has_fired = CTR_RESERVE(&text->sink->pool, text->has_fired.items, set->events.count);
-
-    for (size_t i = text->has_fired.count; text->run->display.only && i < set->events.count; i++)
-        has_fired[i] = ctr_key_is_shown(&text->run->display, set->events.items[i].key);
-    text->has_fired.count = set->events.count;
-    if (text->run->display.only)
-        return;
-    for (size_t i = 0; i < set->events.count; i++)
-        has_fired[i] |= set->events.items[i].missing != NULL;
-    CTR_EACH (row, rows)
-        for (size_t i = 0; i < (*row)->width; i++)
-            has_fired[i] |= (*row)->counts[i].value || ((*row)->counts[i].quality == CTR_MISSING &&
-                                                        !text->run->layout->totals);
-}
-
 static void choose_traps(struct ctr_text *text, ctr_rows rows)
 {
-    const struct ctr_set *set = text->run->sets.items[0];
+    const struct ctr_run *run = text->run;
+    const struct ctr_set *set = run->sets.items[0];
+    bool *is_shown = CTR_RESERVE(&text->sink->pool, text->is_shown.items, set->events.count);
 
-    note_fired(text, rows);
+    for (size_t i = text->is_shown.count; run->display.only && i < set->events.count; i++)
+        is_shown[i] = ctr_key_is_shown(&run->display, set->events.items[i].key);
+    text->is_shown.count = set->events.count;
+    CTR_EACH (row, rows)
+        for (size_t i = 0; !run->display.only && i < (*row)->width; i++)
+            is_shown[i] |= (*row)->counts[i].value ||
+                           ((*row)->counts[i].quality == CTR_MISSING && !run->layout->totals);
     text->traps.count = 0;
-    for (size_t i = 0; i < set->events.count; i++)
-        if (text->has_fired.items[i] && !set->events.items[i].is_hidden)
+    for (size_t i = 0; i < set->events.count; i++) {
+        is_shown[i] |= !run->display.only && set->events.items[i].missing;
+        if (is_shown[i] && !set->events.items[i].is_hidden)
             CTR_APPEND(&text->sink->pool, text->traps) = i;
+    }
     if (text->traps.count)
         qsort_r(text->traps.items, text->traps.count, sizeof(size_t), compare_traps,
                 set->events.items);
