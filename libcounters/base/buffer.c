@@ -172,9 +172,9 @@ bool ctr_buffer_read_file(struct ctr_buffer *buffer, const char *path, size_t li
 
     if (fd < 0)
         return false;
-    bool whole = ctr_buffer_read(buffer, fd, limit);
+    bool is_read = ctr_buffer_read(buffer, fd, limit);
     int cause = errno;
     close(fd);
     errno = cause;
-    return whole;
+    return is_read;
 }

@@ -74,12 +74,13 @@ const struct ctr_member *ctr_group_open(struct ctr_open_group *group,
     const struct ctr_member *members = group->members.items;
     /* If `slots` runs before a metric joins it, the driver restores nonsense into the register. */
     bool starts_late = target->starts_at_once && ctr_has_topdown_metrics(&group->members);
-    struct ctr_target own = *target;
+    struct ctr_target opening = *target;
 
-    own.starts_at_once &= !starts_late;
+    opening.starts_at_once &= !starts_late;
     group->helper = group->spare = -1;
     for (size_t i = 0; i < group->members.count; i++) {
-        group->fds[i] = open_member(&members[i], &own, i && !group->is_split ? group->fds[0] : -1);
+        group->fds[i] =
+            open_member(&members[i], &opening, i && !group->is_split ? group->fds[0] : -1);
         if (group->fds[i] < 0) {
             close_first(group, i);
             return &members[i];

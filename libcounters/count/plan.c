@@ -151,7 +151,7 @@ static void group_one_pmu(const struct planner *planner, ctr_group members)
 }
 
 /* Taking a CPU offline breaks its groups up for good, and only a group of two or more shows it. */
-static void add_hotplug_witness(const struct planner *planner)
+static void add_hotplug_dummy(const struct planner *planner)
 {
     ctr_group *bound = NULL;
 
@@ -191,7 +191,7 @@ struct ctr_plan *ctr_plan_make(struct ctr_pool *pool, const struct ctr_set *set,
     while (members.count)
         group_one_pmu(&planner, take_alike(pool, &members, is_same_hardware));
     if (cpu >= 0 && with_trials)
-        add_hotplug_witness(&planner);
+        add_hotplug_dummy(&planner);
     plan->has_starved = CTR_NEW(pool, _Atomic bool, plan->groups.count);
     return plan;
 }

@@ -1,6 +1,7 @@
 #include "count/probe.h"
 
 #include "count/topdown.h"
+#include "count/trial.h"
 #include "event/resolve.h"
 #include "machine/access.h"
 
@@ -62,21 +63,16 @@ static int probe(const struct prober *prober, const struct ctr_event *event,
                  const struct ctr_encoding *encoding)
 {
     struct ctr_member members[2] = {{*encoding, event, 0}};
-    bool is_uncore = ctr_is_on(encoding, CTR_PMU_UNCORE);
-    size_t count = ctr_topdown_arrange(members, 1), opened = 0;
-    int fds[2], code = 0;
+    bool is_uncore = encoding->pmu && encoding->pmu->role == CTR_PMU_UNCORE;
+    int fds[2];
 
     if (is_uncore && !encoding->pmu->cpus.count)
         return ENODEV;
-    for (; opened < count && !code; opened += !code) {
-        struct perf_event_attr attr = ctr_member_attr(&members[opened]);
 
-        attr.disabled = 1;
-        fds[opened] =
-            ctr_perf_open(&attr, is_uncore ? -1 : 0, is_uncore ? encoding->pmu->cpus.items[0] : -1,
-                          opened ? fds[0] : -1, 0);
-        code = fds[opened] < 0 ? errno : 0;
-    }
+    size_t count = ctr_topdown_arrange(members, 1);
+    size_t opened =
+        ctr_members_open(members, count, is_uncore ? encoding->pmu->cpus.items[0] : -1, fds);
+    int code = opened < count ? errno : 0;
     if (opened && encoding->type == PERF_TYPE_TRACEPOINT)
         CTR_APPEND(&prober->machine->pool, prober->machine->tracepoint_fds) = fds[--opened];
     while (opened)

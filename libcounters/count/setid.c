@@ -52,10 +52,11 @@ static bool is_set_id_program(const char *command)
 {
     struct ctr_pool scratch = {0};
     const char *path = command ? ctr_find_program(&scratch, command) : NULL;
-    bool is = path && (ctr_grants_privileges(path) || (access(path, R_OK) != 0 && errno == EACCES));
+    bool is_set_id =
+        path && (ctr_grants_privileges(path) || (access(path, R_OK) != 0 && errno == EACCES));
 
     ctr_pool_free(&scratch);
-    return is;
+    return is_set_id;
 }
 
 int64_t ctr_setid_watch_running(struct ctr_setid_watch *watch, struct ctr_machine *machine,

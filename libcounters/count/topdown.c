@@ -30,8 +30,8 @@ static const char foreign_reason[] =
 
 static bool is_slots(const struct ctr_encoding *encoding)
 {
-    return encoding->pmu && encoding->pmu->role == CTR_PMU_CORE &&
-           encoding->type == encoding->pmu->type && encoding->config[0] == SLOTS_CONFIG;
+    return ctr_is_on(encoding, CTR_PMU_CORE) && encoding->type == encoding->pmu->type &&
+           encoding->config[0] == SLOTS_CONFIG;
 }
 
 bool ctr_is_topdown(const struct ctr_encoding *encoding)
@@ -232,7 +232,7 @@ void ctr_topdown_qualify(const struct ctr_counters *counters, const struct ctr_o
 
         if (member->part == CTR_HELPER)
             continue;
-        /* The start of a run is no sample of the whole. */
+        /* An estimate from only the start of a run would mislead. */
         if (group->last_flaw &&
             (count->reason == ctr_never_ran_reason ||
              (count->quality == CTR_ESTIMATED && count->coverage < CTR_WHOLE / 2 &&

@@ -15,8 +15,7 @@
 
 /* A metric, or `slots`. */
 bool ctr_is_topdown(const struct ctr_encoding *encoding);
-/* Metrics are shares of their leader's slots, so they count in the leader's mode, whatever their
- * own. */
+/* Metrics are shares of their leader's slots, so they always count in the leader's mode. */
 bool ctr_topdown_modes_agree(const struct ctr_member *members, size_t count);
 /* Puts `slots` first if a metric needs it, and returns the new count. There must be room for it. */
 size_t ctr_topdown_arrange(struct ctr_member *members, size_t count);

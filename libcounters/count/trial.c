@@ -19,20 +19,25 @@ static bool runs_when_enabled(int leader)
            read(leader, &reading, sizeof reading) > 0 && (reading.running || !reading.enabled);
 }
 
+size_t ctr_members_open(const struct ctr_member *members, size_t count, int cpu, int *fds)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct perf_event_attr attr = ctr_member_attr(&members[i]);
+
+        attr.disabled = i == 0;
+        fds[i] = ctr_perf_open(&attr, cpu < 0 ? 0 : -1, cpu, i ? fds[0] : -1, 0);
+        if (fds[i] < 0)
+            return i;
+    }
+    return count;
+}
+
 static bool try_group(const struct ctr_member *members, size_t count, int cpu, bool must_run)
 {
     int fds[CTR_GROUP_LIMIT + 1];
-    size_t opened = 0;
-
-    for (; opened < count; opened++) {
-        struct perf_event_attr attr = ctr_member_attr(&members[opened]);
-
-        attr.disabled = opened == 0;
-        fds[opened] = ctr_perf_open(&attr, cpu < 0 ? 0 : -1, cpu, opened ? fds[0] : -1, 0);
-        if (fds[opened] < 0)
-            break;
-    }
+    size_t opened = ctr_members_open(members, count, cpu, fds);
     bool fits = opened && opened == count && (!must_run || runs_when_enabled(fds[0]));
+
     while (opened)
         close(fds[--opened]);
     return fits;

@@ -109,7 +109,7 @@ static bool add_process(struct ctr_machine *machine, struct ctr_pool *pool, pid_
                         struct ctr_usage *usage, ctr_pids *children)
 {
     struct ctr_stat stat = ctr_stat_of(machine, pid, 0);
-    uint64_t living_faults = 0;
+    uint64_t live_faults = 0;
 
     if (!stat.state)
         return false;
@@ -129,13 +129,12 @@ static bool add_process(struct ctr_machine *machine, struct ctr_pool *pool, pid_
         if (!read_thread(machine, pid, *tid, &thread))
             continue;
         usage->figures[CTR_SWITCHES] += thread.figures[CTR_SWITCHES];
-        living_faults += thread.figures[CTR_MINOR_FAULTS];
+        live_faults += thread.figures[CTR_MINOR_FAULTS];
         ctr_add_children(machine, pool, pid, *tid, children);
     }
     usage->departed +=
-        stat.fields[CTR_STAT_CHILD_MINOR] + (stat.fields[CTR_STAT_MINOR] > living_faults
-                                                 ? stat.fields[CTR_STAT_MINOR] - living_faults
-                                                 : 0);
+        stat.fields[CTR_STAT_CHILD_MINOR] +
+        (stat.fields[CTR_STAT_MINOR] > live_faults ? stat.fields[CTR_STAT_MINOR] - live_faults : 0);
     return true;
 }
 

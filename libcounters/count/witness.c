@@ -68,7 +68,7 @@ void ctr_witness_close(struct ctr_witness *witness, bool is_child)
 }
 
 /* Whether an event has stayed enabled, and its thread on a CPU, since the lag was taken. */
-static bool has_kept_pace(int64_t *lag, uint64_t enabled)
+static bool has_steady_lag(int64_t *lag, uint64_t enabled)
 {
     int64_t now = ctr_now() - (int64_t)enabled;
 
@@ -85,7 +85,7 @@ void ctr_witness_look(struct ctr_witness *witness)
         return;
 
     uint64_t first = enabled_time(witness->on);
-    if (has_kept_pace(&witness->lag, first) || witness->tid != gettid())
+    if (has_steady_lag(&witness->lag, first) || witness->tid != gettid())
         return;
     for (int64_t deadline = ctr_now() + COARSEST_CLOCK; ctr_now() < deadline;)
         if (enabled_time(witness->on) != first)
@@ -95,7 +95,7 @@ void ctr_witness_look(struct ctr_witness *witness)
 
 void ctr_witness_follow(struct ctr_witness *witness, uint64_t enabled)
 {
-    if (!has_kept_pace(&witness->counter_lag, enabled))
+    if (!has_steady_lag(&witness->counter_lag, enabled))
         ctr_witness_look(witness);
 }
 

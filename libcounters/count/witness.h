@@ -31,7 +31,7 @@ bool ctr_witness_open(struct ctr_witness *witness, bool is_needed);
 void ctr_witness_close(struct ctr_witness *witness, bool is_child);
 /* Finds out whether the events are disabled now, which only the thread that opened them can. */
 void ctr_witness_look(struct ctr_witness *witness);
-/* The same, given a fresh time of an enabled counter of that thread, which mostly settles it. */
+/* The same, but with no system call if the enabled time of one of its counters has kept up. */
 void ctr_witness_follow(struct ctr_witness *witness, uint64_t enabled);
 bool ctr_witness_has_seen(struct ctr_witness *witness);
 

@@ -42,7 +42,7 @@ static void add_scaled(const struct ctr_builder *builder, struct ctr_set *set,
                        bool is_hidden)
 {
     const char *domain =
-        *divisor ? ctr_after(event->key, "energy-") : NULL; /* watts are not energy */
+        *divisor ? ctr_after(event->key, "energy-") : NULL; /* pkg_watts, not energy-pkg_watts */
     char *name = ctr_pool_printf(builder->pool, "%s_%s", domain ? domain : event->key, unit);
     struct ctr_buffer formula = {0};
 

@@ -22,7 +22,7 @@ static bool check_one_kind(struct ctr_encoder *encoder)
 
 static bool add(struct ctr_encoder *encoder, struct ctr_encoding encoding)
 {
-    /* Each kind of core may yet add a counter that keeps time. */
+    /* Leave room for a timekeeping counter on each kind of core. */
     if (encoder->event->encodings.count >= CTR_ENCODING_LIMIT - CTR_KIND_LIMIT)
         return ctr_misuse(encoder->error, "it adds up more than %d counters",
                           CTR_ENCODING_LIMIT - CTR_KIND_LIMIT);
@@ -57,7 +57,7 @@ static bool place(struct ctr_encoder *encoder, struct ctr_encoding *encoding, co
     if (ctr_pmu_place(encoder->catalog->machine, encoder->pmu, field, value, encoding->config,
                       encoder->error))
         return true;
-    /* A table's field that the driver lacks has the same cause as the rest of that table. */
+    /* If the kinds of core are mixed, that is why the driver lacks a table's field. */
     if (encoder->depth && encoder->pmu->role == CTR_PMU_CORE)
         check_one_kind(encoder);
     return false;
@@ -108,7 +108,7 @@ static bool apply_terms(struct ctr_encoder *encoder, const char *terms, bool in_
             take_scale(encoder, &alias, encoding);
             continue;
         }
-        /* An alias may suggest a period, which no one asked for. */
+        /* An alias may suggest a period, which the user did not ask for. */
         if (in_alias && strcmp(field, "period") == 0)
             continue;
         if (strcmp(field, "name") == 0) {
@@ -250,7 +250,7 @@ static bool is_raw(struct ctr_encoder *encoder, const char *name, struct ctr_enc
 }
 
 /* The sources that cost most to ask come last. */
-static bool encode_vendors_name(struct ctr_encoder *encoder, const char *name)
+static bool encode_vendor_name(struct ctr_encoder *encoder, const char *name)
 {
     struct ctr_machine *machine = encoder->catalog->machine;
     const ctr_vendor_events *events = ctr_catalog_vendor_events(encoder->catalog, encoder->error);
@@ -267,7 +267,7 @@ static bool encode_vendors_name(struct ctr_encoder *encoder, const char *name)
     return encoder->error->code == ENOENT ? unknown(encoder, name) : false;
 }
 
-static bool encode_tracepoint_or_vendors(struct ctr_encoder *encoder, const char *name)
+static bool encode_tracepoint_or_vendor_name(struct ctr_encoder *encoder, const char *name)
 {
     struct ctr_encoding encoding = {.type = PERF_TYPE_TRACEPOINT, .weight = 1};
     struct ctr_generic generic;
@@ -275,7 +275,7 @@ static bool encode_tracepoint_or_vendors(struct ctr_encoder *encoder, const char
 
     if (ctr_tracepoint_id(encoder->catalog->machine, name, &encoding.config[0], &tracing))
         return add(encoder, encoding);
-    if (encode_vendors_name(encoder, name))
+    if (encode_vendor_name(encoder, name))
         return true;
     if (ctr_generic_find(ctr_pool_copy_n(encoder->pool, name, strcspn(name, ":")), &generic))
         return ctr_misuse(encoder->error, "it takes only :u and :k after its name%s",
@@ -313,6 +313,6 @@ bool ctr_encode_name(struct ctr_encoder *encoder, const char *name)
     if (encoder->is_sysfs_only)
         return unknown(encoder, name);
     if (is_core && strchr(name, ':') && !strstr(name, "::"))
-        return encode_tracepoint_or_vendors(encoder, name);
-    return encode_vendors_name(encoder, name);
+        return encode_tracepoint_or_vendor_name(encoder, name);
+    return encode_vendor_name(encoder, name);
 }

@@ -106,7 +106,7 @@ bool ctr_set_check_useful(const struct ctr_set *set, struct ctr_error *error)
 static bool has_role(const struct ctr_event *event, enum ctr_pmu_role role)
 {
     CTR_EACH (encoding, event->encodings)
-        if (encoding->pmu && encoding->pmu->role == role)
+        if (ctr_is_on(encoding, role))
             return true;
     return false;
 }

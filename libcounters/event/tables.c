@@ -104,7 +104,7 @@ static bool take_builtin(struct loader *loader, const char *name)
     return ctr_misuse(loader->error, "no built-in file is named '%s'; see cpc-events(5)", name);
 }
 
-/* A file with no name knows no model, and serves where no other matches. */
+/* A file with no name line is a fallback, for a CPU that no named file matches. */
 static bool take_this_cpus_file(struct loader *loader)
 {
     ctr_sections nameless = {0};

@@ -8,7 +8,7 @@
 #include <strings.h>
 
 struct translation {
-    const char *vendors, *ours;
+    const char *json, *sysfs;
 };
 
 static const struct translation plain_fields[] = {
@@ -93,8 +93,8 @@ static void add_field(struct reader *reader, const char *field, uint64_t value)
 static const char *pmu_of_unit(struct ctr_pool *pool, const char *unit)
 {
     for (size_t i = 0; i < CTR_LENGTH(units); i++)
-        if (strcasecmp(unit, units[i].vendors) == 0)
-            return units[i].ours;
+        if (strcasecmp(unit, units[i].json) == 0)
+            return units[i].sysfs;
     return ctr_lower(ctr_pool_printf(pool, "uncore_%s", unit));
 }
 
@@ -156,7 +156,7 @@ bool ctr_vendor_translate(struct ctr_pool *pool, const json_t *entry,
         return true;
     add_code(&reader, !event->unit || ctr_after(event->unit, "cpu_"));
     for (size_t i = 0; i < CTR_LENGTH(plain_fields); i++)
-        add_field(&reader, plain_fields[i].ours, number_of(&reader, plain_fields[i].vendors));
+        add_field(&reader, plain_fields[i].sysfs, number_of(&reader, plain_fields[i].json));
     if (add_filters(&reader)) {
         const char *brief = text_of(entry, "BriefDescription");
 

@@ -47,9 +47,9 @@ static char *read_tracefs(struct ctr_machine *machine, const char *path)
     int fd = openat(machine->tracefs_fd, path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return NULL;
-    bool whole = ctr_buffer_read(&machine->text, fd, 16 << 20);
+    bool is_read = ctr_buffer_read(&machine->text, fd, 16 << 20);
     close(fd);
-    return whole ? ctr_trim(machine->text.data) : NULL;
+    return is_read ? ctr_trim(machine->text.data) : NULL;
 }
 
 bool ctr_tracepoint_id(struct ctr_machine *machine, const char *name, uint64_t *id,
