@@ -62,7 +62,7 @@ static bool add_chosen(struct candidates *found, struct sym_cache *cache,
         struct variants variants = variants_of(&found->pool, file, symbol);
         has_indirect |= symbol->is_indirect;
         CTR_EACH (address, variants.addresses)
-            CTR_APPEND(&found->pool, found->places) = (struct candidate){name, *address};
+            CTR_APPEND(&found->pool, found->places) = (struct candidate){*address, name};
         if (!variants.addresses.count)
             add_name(&found->pool, variants.is_in_vdso ? &found->in_vdso : &found->unresolved,
                      name);
@@ -113,7 +113,6 @@ static void merge_places(struct candidates *found)
 static void add_other_aliases(struct candidates *found, struct sym_cache *cache,
                               const struct code_file *file, bool has_indirect)
 {
-    struct candidate *places = found->places.items;
     size_t count;
 
     for (const struct sym_symbol *symbol = sym_object_symbols(file->object, &count); count--;
@@ -123,14 +122,14 @@ static void add_other_aliases(struct candidates *found, struct sym_cache *cache,
 
         struct variants variants = variants_of(&found->pool, file, symbol);
         CTR_EACH (address, variants.addresses) {
-            size_t below =
-                sym_count_up_to(&places->address, found->places.count, sizeof *places, *address);
-            const char *written = below && places[below - 1].address == *address
-                                      ? written_name(found, cache, symbol)
-                                      : "_";
+            struct candidate *place = SYM_FLOOR(found->places, *address);
 
-            if (*written != '_' && !strstr(symbol->name, ".localalias"))
-                add_alias(found, &places[below - 1], row_name(found, cache, symbol, written));
+            if (!place || place->address != *address || strstr(symbol->name, ".localalias"))
+                continue;
+
+            const char *written = written_name(found, cache, symbol);
+            if (*written != '_')
+                add_alias(found, place, row_name(found, cache, symbol, written));
         }
     }
 }

@@ -5,8 +5,8 @@
 #include "callstat/code_file.h"
 
 struct candidate {
-    const char *name; /* interned */
     uint64_t address;
+    const char *name;  /* interned */
     ctr_names aliases; /* whose calls arrive there too */
 };
 

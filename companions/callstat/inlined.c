@@ -45,14 +45,12 @@ static void search_below(struct search *search, Dwarf_Die *parent, int depth)
 
 static bool has_place(const struct candidates *found, Dwarf_Die *unit)
 {
-    const struct candidate *places = found->places.items;
     Dwarf_Addr base, start, end;
 
     for (ptrdiff_t next = 0; (next = dwarf_ranges(unit, next, &base, &start, &end)) > 0;) {
-        size_t below =
-            sym_count_up_to(&places->address, found->places.count, sizeof *places, end - 1);
+        const struct candidate *place = SYM_FLOOR(found->places, end - 1);
 
-        if (below && start < end && places[below - 1].address >= start)
+        if (place && start < end && place->address >= start)
             return true;
     }
     return false;

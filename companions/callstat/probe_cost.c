@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "callstat/uprobes.h"
+#include "symbols/sorted.h"
 
 #include <link.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -38,13 +38,6 @@ static int to_file_offset(struct dl_phdr_info *program, size_t size, void *conte
     return 1;
 }
 
-static int by_value(const void *one, const void *other)
-{
-    int64_t a = *(const int64_t *)one, b = *(const int64_t *)other;
-
-    return (a > b) - (a < b);
-}
-
 static uint64_t median_time(void (*sample)(void))
 {
     int64_t times[TRIALS];
@@ -55,7 +48,7 @@ static uint64_t median_time(void (*sample)(void))
         sample();
         times[i] = ctr_now() - start;
     }
-    qsort(times, TRIALS, sizeof *times, by_value);
+    sym_sort_by_start(times, TRIALS, sizeof *times);
     return (uint64_t)times[TRIALS / 2];
 }
 

@@ -1,8 +1,8 @@
 #include "callstat/sites.h"
 
 #include "callstat/body.h"
+#include "symbols/sorted.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* A Go function first checks for room on its stack, and starts again after making more. */
@@ -154,20 +154,12 @@ void sites_add_returns(struct sites *sites, uint64_t address, bool is_tail_call,
     ctr_pool_free(&scratch);
 }
 
-static int by_offset(const void *one, const void *other)
-{
-    const struct site *a = one, *b = other;
-
-    return (a->offset > b->offset) - (a->offset < b->offset);
-}
-
 void sites_settle(struct sites *sites)
 {
     size_t kept = 0;
     struct site *waiting = sites->waiting.items;
 
-    if (sites->waiting.count)
-        qsort(waiting, sites->waiting.count, sizeof *waiting, by_offset);
+    SYM_SORT(sites->waiting);
     CTR_EACH (site, sites->waiting) {
         if (kept && waiting[kept - 1].offset == site->offset &&
             !(waiting[kept - 1].cookie & site->cookie & SITE_ENTRY))

@@ -6,10 +6,10 @@
 #include "locks.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 
 #include <inttypes.h>
 #include <linux/futex.h>
-#include <stdlib.h>
 #include <sys/syscall.h>
 
 /* How pthread_mutex_t starts in a 64-bit glibc. Static initialisers make this part of its ABI. */
@@ -83,39 +83,30 @@ static const char *variable_at(struct threads *threads, uint64_t address)
                            : location.name;
 }
 
-static int compare_inner_tids(const void *a, const void *b)
-{
-    pid_t first = (*(struct thread *const *)a)->inner_tid;
-    pid_t second = (*(struct thread *const *)b)->inner_tid;
-
-    return (first > second) - (first < second);
-}
-
 static void find_waits(struct threads *threads)
 {
     struct target *target = threads->target;
-    size_t count = threads->all.count;
-    struct thread **by_id = CTR_NEW(&target->pool, struct thread *, count);
+    struct ctr_hash by_id = {0};
 
-    for (size_t i = 0; i < count; i++)
-        by_id[i] = &threads->all.items[i];
-    qsort(by_id, count, sizeof *by_id, compare_inner_tids);
+    CTR_EACH (thread, threads->all)
+        ctr_map_put(&by_id, (uint64_t)thread->inner_tid, thread);
     CTR_EACH (thread, threads->all) {
-        struct thread wanted = {.inner_tid = owner_awaited(target, &thread->call)}, *key = &wanted;
+        pid_t owner_id = owner_awaited(target, &thread->call);
 
-        if (!wanted.inner_tid)
+        if (!owner_id)
             continue;
 
-        struct thread **owner = bsearch(&key, by_id, count, sizeof *by_id, compare_inner_tids);
+        struct thread *owner = ctr_map_get(&by_id, (uint64_t)owner_id);
         if (!owner && !is_in_mutex_function(threads, thread))
             continue;
         thread->wait = CTR_NEW(&target->pool, struct mutex_wait, 1);
         *thread->wait = (struct mutex_wait){.address = thread->call.arguments[0],
                                             .name = variable_at(threads, thread->call.arguments[0]),
-                                            .owner_id = wanted.inner_tid,
-                                            .owner = owner ? *owner : NULL,
+                                            .owner_id = owner_id,
+                                            .owner = owner,
                                             .has_timeout = thread->call.arguments[3]};
     }
+    ctr_hash_clear(&by_id);
 }
 
 /* How often the circle's threads have left a CPU; or -1 if one does not wait as it did. */

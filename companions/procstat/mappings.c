@@ -68,8 +68,7 @@ static void parse_size(char *line, struct mapping *mapping)
 /* A tid of 0 is the main thread. */
 static void label_stack(struct target *target, mappings *all, uint64_t address, pid_t tid)
 {
-    size_t count = SYM_COUNT_UP_TO(*all, address);
-    struct mapping *mapping = count ? &all->items[count - 1] : NULL;
+    struct mapping *mapping = SYM_FLOOR(*all, address);
 
     if (mapping && address < mapping->end && mapping->label && strcmp(mapping->label, "anon") == 0)
         mapping->label = tid ? ctr_pool_printf(&target->pool, "stack tid=%d", tid) : "stack";

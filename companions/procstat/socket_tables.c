@@ -113,7 +113,7 @@ static void read_tables(struct socket_reader *reader)
                 CTR_APPEND(&target->pool, reader->listed) = socket;
         }
     }
-    sym_sort_by_start(reader->listed.items, reader->listed.count, sizeof(struct listed_socket));
+    SYM_SORT(reader->listed);
     reader->has_tables = true;
 }
 
@@ -122,9 +122,9 @@ bool socket_find_listed(struct socket_reader *reader, uint64_t inode, struct soc
     if (!reader->has_tables)
         read_tables(reader);
 
-    size_t count = SYM_COUNT_UP_TO(reader->listed, inode);
-    if (!count || reader->listed.items[count - 1].inode != inode)
+    const struct listed_socket *found = SYM_FLOOR(reader->listed, inode);
+    if (!found || found->inode != inode)
         return false;
-    *metadata = reader->listed.items[count - 1].metadata;
+    *metadata = found->metadata;
     return true;
 }

@@ -60,7 +60,7 @@ static void read_pairs(struct socket_reader *reader)
     for (bool has_more = send(fd, &request, sizeof request, 0) > 0; has_more;)
         has_more = take_replies(reader, fd);
     close(fd);
-    sym_sort_by_start(reader->pairs.items, reader->pairs.count, sizeof(struct unix_pair));
+    SYM_SORT(reader->pairs);
 }
 
 uint64_t socket_unix_peer(struct socket_reader *reader, uint64_t inode)
@@ -68,7 +68,6 @@ uint64_t socket_unix_peer(struct socket_reader *reader, uint64_t inode)
     if (!reader->has_pairs)
         read_pairs(reader);
 
-    size_t count = SYM_COUNT_UP_TO(reader->pairs, inode);
-    const struct unix_pair *pair = count ? &reader->pairs.items[count - 1] : NULL;
+    const struct unix_pair *pair = SYM_FLOOR(reader->pairs, inode);
     return pair && pair->inode == inode ? pair->peer_inode : 0;
 }

@@ -54,8 +54,7 @@ static bool copy_out(struct ctr_bytes whole, uint64_t offset, void *bytes, size_
 
 static const struct segment *segment_at(const struct sym_core *core, uint64_t address)
 {
-    size_t count = SYM_COUNT_UP_TO(core->segments, address);
-    const struct segment *segment = count ? &core->segments.items[count - 1] : NULL;
+    const struct segment *segment = SYM_FLOOR(core->segments, address);
 
     return segment && address - segment->start < segment->size ? segment : NULL;
 }
@@ -117,7 +116,7 @@ static void read_segments(struct sym_core *core, struct ctr_bytes file, const El
                     (entry.p_flags & PF_X ? PROT_EXEC : 0)};
         }
     }
-    sym_sort_by_start(core->segments.items, core->segments.count, sizeof(struct segment));
+    SYM_SORT(core->segments);
 }
 
 static size_t read_dumped(void *dumped, uint64_t offset, void *bytes, size_t size)
@@ -199,7 +198,7 @@ static void map_all(struct sym_core *core)
     mapping_list mappings = {0};
 
     list_files(core, &mappings);
-    sym_sort_by_start(mappings.items, mappings.count, sizeof *mappings.items);
+    SYM_SORT(mappings);
 
     /* Merged by address, since adding at the end is quick. A file replaces its segment. */
     size_t next = 0;

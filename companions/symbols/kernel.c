@@ -87,8 +87,7 @@ static void read_chunk(struct sym_cache *cache)
     close(kernel->object->fd);
     kernel->object->fd = -1;
     if (kernel->is_unsorted)
-        sym_sort_by_start(kernel->symbols.items, kernel->symbols.count,
-                          sizeof(struct kernel_symbol));
+        SYM_SORT(kernel->symbols);
 }
 
 static const char *why_hidden(struct ctr_buffer *text)

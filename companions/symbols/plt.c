@@ -116,14 +116,14 @@ static void add_entries(struct plt_reader *reader, const GElf_Shdr *header, cons
     for (size_t at = 0; data && data->d_buf && at + size <= data->d_size;) {
         uint64_t address = header->sh_addr + at;
         uint64_t slot = slot_of_entry((const unsigned char *)data->d_buf + at, size, address);
-        size_t count = SYM_COUNT_UP_TO(reader->slots, slot);
+        const struct got_slot *found = SYM_FLOOR(reader->slots, slot);
 
-        if (!count || reader->slots.items[count - 1].address != slot) {
+        if (!found || found->address != slot) {
             at += ENTRY_ALIGNMENT;
             continue;
         }
         CTR_APPEND(pool, object->symbols) = (struct sym_symbol){
-            .name = ctr_pool_printf(pool, "%s@plt", reader->slots.items[count - 1].name),
+            .name = ctr_pool_printf(pool, "%s@plt", found->name),
             .address = address,
             .size = size,
             .is_function = true,
@@ -144,7 +144,7 @@ void sym_add_plt_symbols(struct sym_object *object, Elf *elf)
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA &&
             (header.sh_flags & SHF_ALLOC))
             add_slots(&reader, elf, elf_getdata(section, NULL), header.sh_link);
-    sym_sort_by_start(reader.slots.items, reader.slots.count, sizeof(struct got_slot));
+    SYM_SORT(reader.slots);
     for (size_t i = 0; reader.slots.items && i < CTR_LENGTH(plt_sections); i++) {
         Elf_Scn *section = sym_elf_section(elf, plt_sections[i], &header);
         if (section)

@@ -22,5 +22,17 @@ static inline size_t sym_count_up_to(const void *items, size_t count, size_t siz
 #define SYM_COUNT_UP_TO(list, address) \
     sym_count_up_to((list).items, (list).count, sizeof *(list).items, address)
 
+/* The last item that starts at or below the address, or NULL. */
+static inline void *sym_floor(const void *items, size_t count, size_t size, uint64_t address)
+{
+    size_t below = sym_count_up_to(items, count, size, address);
+
+    return below ? (char *)items + (below - 1) * size : NULL;
+}
+
+#define SYM_FLOOR(list, address) \
+    ((__typeof__((list).items))sym_floor((list).items, (list).count, sizeof *(list).items, address))
+
 /* Puts such an array in order. */
 void sym_sort_by_start(void *items, size_t count, size_t size);
+#define SYM_SORT(list) sym_sort_by_start((list).items, (list).count, sizeof *(list).items)

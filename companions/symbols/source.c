@@ -57,7 +57,7 @@ static void index_units(struct sym_object *object, Dwarf *dwarf)
                     (struct sym_unit){start, end, die};
         check_room(++count);
     }
-    sym_sort_by_start(object->units.items, object->units.count, sizeof(struct sym_unit));
+    SYM_SORT(object->units);
 }
 
 static Dwarf_Die *unit_at(struct sym_object *object, uint64_t address)
@@ -69,8 +69,7 @@ static Dwarf_Die *unit_at(struct sym_object *object, uint64_t address)
     if (!object->has_units)
         index_units(object, dwarf);
 
-    size_t count = SYM_COUNT_UP_TO(object->units, address);
-    struct sym_unit *unit = count ? &object->units.items[count - 1] : NULL;
+    struct sym_unit *unit = SYM_FLOOR(object->units, address);
     return unit && address < unit->end ? &unit->die : NULL;
 }
 

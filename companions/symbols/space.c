@@ -162,8 +162,7 @@ void sym_space_map(struct sym_space *space, const struct ctr_mapping *mapping)
 
 struct sym_region *sym_region_at(const struct sym_space *space, uint64_t address)
 {
-    size_t count = SYM_COUNT_UP_TO(space->regions, address);
-    struct sym_region *region = count ? &space->regions.items[count - 1] : NULL;
+    struct sym_region *region = SYM_FLOOR(space->regions, address);
 
     return region && address < region->mapping.end ? region : NULL;
 }
