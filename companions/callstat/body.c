@@ -39,7 +39,7 @@ static bool decode_all(struct body *body, struct ctr_pool *pool, const unsigned 
         if (instruction.target - extent.start < size)
             marks[instruction.target - extent.start] |= IS_JUMPED_TO;
     }
-    if (done == size && (instruction.effect == GOES_ON || instruction.effect == BRANCHES))
+    if (done == size && (instruction.effect == FALLS_THROUGH || instruction.effect == BRANCHES))
         body->runs_into = extent.end;
     for (size_t i = 1; i < size; i++)
         if ((marks[i] & (IS_JUMPED_TO | IS_START)) == IS_JUMPED_TO ||

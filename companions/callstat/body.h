@@ -17,7 +17,7 @@ struct jump {
 struct body {
     CTR_LIST(uint64_t) returns;
     CTR_LIST(struct jump) jumps;
-    uint64_t runs_into; /* its end, if its last instruction goes on; or 0 */
+    uint64_t runs_into; /* its end, if its last instruction falls through; or 0 */
 };
 
 struct body body_read(struct ctr_pool *pool, const struct code_file *file, struct extent extent);

@@ -1,7 +1,6 @@
 #include "callstat/candidates.h"
 
 #include "callstat/choices.h"
-#include "callstat/inlined.h"
 #include "callstat/variants.h"
 #include "symbols/cache.h"
 
@@ -38,10 +37,8 @@ static const char *row_name(struct candidates *found, struct sym_cache *cache,
 
 static void add_name(struct ctr_pool *pool, ctr_names *names, const char *name)
 {
-    CTR_EACH (known, *names)
-        if (*known == name)
-            return;
-    CTR_APPEND(pool, *names) = name;
+    if (!ctr_names_have(names, name))
+        CTR_APPEND(pool, *names) = name;
 }
 
 /* Returns whether any is an IFUNC. */

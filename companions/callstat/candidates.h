@@ -19,3 +19,5 @@ struct candidates {
 
 /* Free its pool. */
 struct candidates candidates_find(struct sym_cache *cache, const struct code_file *file);
+/* Fills in `inlined`, from the file's own DWARF. The places must be sorted by address. */
+void inlined_find(struct candidates *found, struct sym_cache *cache, const struct code_file *file);

@@ -24,37 +24,20 @@ struct probed_file {
     size_t imports_seen; /* how many there were when it was last searched for them */
 };
 
-/* The functions of one file that cannot be counted, for one reason. */
-struct omissions {
-    struct ctr_buffer names;
-    size_t count;
-};
-
-static void omit(struct omissions *omissions, const char *name)
+/* Names the functions of one file that cannot be counted, for one reason. */
+static void note_omitted(struct functions *functions, ctr_names names, const struct code_file *file,
+                         const char *reason)
 {
-    if (++omissions->count <= MOST_NAMED)
-        ctr_buffer_printf(&omissions->names, "%s%.60s", omissions->count > 1 ? ", " : "", name);
-}
+    struct ctr_buffer list = {0};
 
-static void tell_omissions(struct functions *functions, struct omissions *omissions,
-                           const struct code_file *file, const char *reason)
-{
-    if (omissions->count > MOST_NAMED)
-        ctr_buffer_printf(&omissions->names, " and %zu more", omissions->count - MOST_NAMED);
-    if (omissions->count)
+    for (size_t i = 0; i < names.count && i < MOST_NAMED; i++)
+        ctr_buffer_printf(&list, "%s%.60s", i ? ", " : "", names.items[i]);
+    if (names.count > MOST_NAMED)
+        ctr_buffer_printf(&list, " and %zu more", names.count - MOST_NAMED);
+    if (names.count)
         note_gap(functions->kernel->session, "not counted in %s: %s: %s", file->name,
-                 ctr_buffer_text(&omissions->names), reason);
-    ctr_buffer_free(&omissions->names);
-}
-
-static void tell_names(struct functions *functions, ctr_names names, const struct code_file *file,
-                       const char *reason)
-{
-    struct omissions omissions = {0};
-
-    CTR_EACH (name, names)
-        omit(&omissions, *name);
-    tell_omissions(functions, &omissions, file, reason);
+                 ctr_buffer_text(&list), reason);
+    ctr_buffer_free(&list);
 }
 
 static void add_import(void *context, const char *stub)
@@ -84,26 +67,13 @@ static uint64_t number_of(struct functions *functions, const char *name, const c
     return number;
 }
 
-static void add_aliases(struct functions *functions, struct probed_function *function,
-                        ctr_names aliases)
-{
-    CTR_EACH (alias, aliases) {
-        bool is_known = false;
-
-        CTR_EACH (known, function->aliases)
-            is_known |= *known == *alias;
-        if (!is_known)
-            CTR_APPEND(&functions->kernel->session->pool, function->aliases) = *alias;
-    }
-}
-
 static void add_sites(struct functions *functions, struct sites *sites,
                       const struct candidates *found)
 {
     struct ctr_session *session = functions->kernel->session;
     bool is_go = code_is_go(&sites->file), has_returns = wants_returns() && !is_go;
     uint64_t flags = (is_go ? SITE_IN_GO : 0) | (has_returns ? SITE_OPENS_FRAME : 0);
-    struct omissions unfit = {0};
+    ctr_names unfit = {0};
 
     functions->has_go |= is_go;
     if (wants_returns() && is_go)
@@ -113,10 +83,13 @@ static void add_sites(struct functions *functions, struct sites *sites,
              sites->file.name);
     CTR_EACH (place, found->places) {
         uint64_t number = number_of(functions, place->name, sites->file.name);
+        ctr_names *aliases = &functions->all.items[number].aliases;
 
-        add_aliases(functions, &functions->all.items[number], place->aliases);
+        CTR_EACH (alias, place->aliases)
+            if (!ctr_names_have(aliases, *alias))
+                CTR_APPEND(&session->pool, *aliases) = *alias;
         if (!sites_add_entry(sites, place->address, flags | number, wants_arguments()))
-            omit(&unfit, place->name);
+            CTR_APPEND(&sites->pool, unfit) = place->name;
         else if (has_returns)
             sites_add_returns(sites, place->address, false, add_import, functions);
         /* One variant of a function may tail-call another. */
@@ -127,7 +100,7 @@ static void add_sites(struct functions *functions, struct sites *sites,
             sites_add_handover(sites, other->address, place->address);
         }
     }
-    tell_omissions(functions, &unfit, &sites->file, UNFIT_INSTRUCTION);
+    note_omitted(functions, unfit, &sites->file, UNFIT_INSTRUCTION);
 }
 
 bool functions_add_file(struct functions *functions, const struct code_file *file)
@@ -135,13 +108,15 @@ bool functions_add_file(struct functions *functions, const struct code_file *fil
     struct probed_file probed = {{*file}};
     struct candidates found = candidates_find(functions->cache, file);
 
-    tell_names(functions, found.unresolved, file,
-               "the code is chosen when it is loaded; name its variants, from the library's debug "
-               "symbols");
-    tell_names(functions, found.in_vdso, file,
-               "calls go straight to the kernel's vDSO, which cannot be probed");
-    tell_names(functions, found.inlined, file,
-               "those of the calls that the compiler inlined; build with -fno-inline to count all");
+    note_omitted(
+        functions, found.unresolved, file,
+        "the code is chosen when it is loaded; name its variants, from the library's debug "
+        "symbols");
+    note_omitted(functions, found.in_vdso, file,
+                 "calls go straight to the kernel's vDSO, which cannot be probed");
+    note_omitted(
+        functions, found.inlined, file,
+        "those of the calls that the compiler inlined; build with -fno-inline to count all");
     if (found.places.count)
         add_sites(functions, &probed.sites, &found);
     CTR_APPEND(&functions->kernel->session->pool, functions->files) = probed;
@@ -193,7 +168,7 @@ static void attach_file(struct functions *functions, struct probed_file *file)
     const struct site *sites = file->sites.settled.items + file->attached;
     size_t count = file->sites.settled.count - file->attached, others = 0;
     int *errors = CTR_NEW(&scratch, int, count), cause = 0;
-    struct omissions failed = {0};
+    ctr_names failed = {0};
 
     uprobes_attach(functions->kernel, file->sites.file.path, sites, count, errors);
     file->attached += count;
@@ -202,14 +177,14 @@ static void attach_file(struct functions *functions, struct probed_file *file)
         if (!(sites[i].cookie & SITE_ENTRY))
             others += errors[i] != 0;
         else if (errors[i])
-            omit(&failed, functions->all.items[(uint32_t)sites[i].cookie].name);
+            CTR_APPEND(&scratch, failed) = functions->all.items[(uint32_t)sites[i].cookie].name;
         else
             functions->has_probes = true;
     }
     if (others && !failed.count)
         note(functions->kernel->session, "%zu returns or loops in %s have no probe: %s", others,
              file->sites.file.name, uprobes_failure(cause));
-    tell_omissions(functions, &failed, &file->sites.file, uprobes_failure(cause));
+    note_omitted(functions, failed, &file->sites.file, uprobes_failure(cause));
     ctr_pool_free(&scratch);
 }
 

@@ -22,54 +22,53 @@ static CTR_LIST(struct pending_map) seized; /* and yet to stop */
 
 static void release_answered(const struct holder *holder)
 {
-    struct visit visit;
+    struct hold hold;
     ssize_t size;
 
-    while ((size = recv(holder->socket, &visit, sizeof visit, MSG_DONTWAIT)) > 0)
-        ptrace(PTRACE_DETACH, visit.pending_map.tid, 0, (long)visit.signal);
+    while ((size = recv(holder->socket, &hold, sizeof hold, MSG_DONTWAIT)) > 0)
+        ptrace(PTRACE_DETACH, hold.map.tid, 0, (long)hold.signal);
     if (size == 0 || errno != EAGAIN)
         _exit(0);
 }
 
 /* Replies are read first, or both sides could block on a full socket. */
-static void tell(const struct holder *holder, struct visit visit)
+static void tell(const struct holder *holder, struct hold hold)
 {
     release_answered(holder);
-    if (send(holder->socket, &visit, sizeof visit, MSG_NOSIGNAL) < 0)
+    if (send(holder->socket, &hold, sizeof hold, MSG_NOSIGNAL) < 0)
         _exit(0);
 }
 
 /* A task past its deadline may be asleep in a system call, which a pause could interrupt. */
-static bool may_pause(const struct pending_map *pending_map)
+static bool may_pause(const struct pending_map *map)
 {
-    if (!pending_map->deadline || ctr_now() < (int64_t)pending_map->deadline)
-        return pending_map->deadline;
-    return ctr_live_stat((pid_t)pending_map->pid, (pid_t)pending_map->tid).state == 'R';
+    if (!map->deadline || ctr_now() < (int64_t)map->deadline)
+        return map->deadline;
+    return ctr_live_stat((pid_t)map->pid, (pid_t)map->tid).state == 'R';
 }
 
 static void seize_pending_maps(const struct holder *holder)
 {
-    struct pending_map pending_map;
+    struct pending_map map;
 
-    while (bpf_map_lookup_and_delete_elem(holder->pending_maps, NULL, &pending_map) == 0) {
-        if (may_pause(&pending_map) && ptrace(PTRACE_SEIZE, pending_map.tid, 0, 0) == 0) {
-            ptrace(PTRACE_INTERRUPT, pending_map.tid, 0, 0);
-            CTR_APPEND(&pool, seized) = pending_map;
+    while (bpf_map_lookup_and_delete_elem(holder->pending_maps, NULL, &map) == 0) {
+        if (may_pause(&map) && ptrace(PTRACE_SEIZE, map.tid, 0, 0) == 0) {
+            ptrace(PTRACE_INTERRUPT, map.tid, 0, 0);
+            CTR_APPEND(&pool, seized) = map;
             continue;
         }
-        if (pending_map.deadline)
-            bpf_map_update_elem(holder->holding, &(uint32_t){HOLDING_REFUSED}, &pending_map.tid,
-                                BPF_ANY);
-        tell(holder, (struct visit){pending_map});
+        if (map.deadline)
+            bpf_map_update_elem(holder->holding, &(uint32_t){HOLDING_REFUSED}, &map.tid, BPF_ANY);
+        tell(holder, (struct hold){map});
     }
 }
 
-static bool is_where_announced(const struct pending_map *pending_map)
+static bool is_where_announced(const struct pending_map *map)
 {
     struct __ptrace_syscall_info info;
 
-    return ptrace(PTRACE_GET_SYSCALL_INFO, pending_map->tid, sizeof info, &info) > 0 &&
-           info.instruction_pointer == pending_map->pc;
+    return ptrace(PTRACE_GET_SYSCALL_INFO, map->tid, sizeof info, &info) > 0 &&
+           info.instruction_pointer == map->pc;
 }
 
 /* This also hands a thread that was killed meanwhile back to its parent. */
@@ -78,19 +77,19 @@ static void tell_stops(const struct holder *holder)
     int status;
 
     for (pid_t tid; (tid = waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
-        CTR_EACH (pending_map, seized) {
-            if ((pid_t)pending_map->tid != tid)
+        CTR_EACH (map, seized) {
+            if ((pid_t)map->tid != tid)
                 continue;
             if (WIFSTOPPED(status))
-                tell(holder, (struct visit){*pending_map, is_where_announced(pending_map), true,
-                                            status >> 16 ? 0 : WSTOPSIG(status)});
-            *pending_map = seized.items[--seized.count];
+                tell(holder, (struct hold){*map, is_where_announced(map), true,
+                                           status >> 16 ? 0 : WSTOPSIG(status)});
+            *map = seized.items[--seized.count];
             break;
         }
     }
 }
 
-/* So that no probe lasts longer than the command. */
+/* An inherited descriptor would keep a probe attached after callstat has ended. */
 static struct holder close_others(struct holder holder)
 {
     int fds[] = {holder.socket, holder.bell, holder.pending_maps, holder.holding};
@@ -129,7 +128,7 @@ void holder_serve(struct holder holder)
                              {holder.bell, POLLIN}};
     if (!bell || waits[1].fd < 0)
         _exit(1);
-    tell(&holder, (struct visit){0});
+    tell(&holder, (struct hold){0});
     for (;;) {
         struct signalfd_siginfo info;
 

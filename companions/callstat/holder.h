@@ -12,8 +12,8 @@
 #include <stdbool.h>
 
 /* What a holder sends. It gets the same back once a held thread may go on. */
-struct visit {
-    struct pending_map pending_map;
+struct hold {
+    struct pending_map map;
     bool is_held;    /* it is paused, and has run nothing since it was announced */
     bool is_stopped; /* it is paused */
     int signal;      /* that it was about to take, or 0 */

@@ -1,5 +1,5 @@
-#include "callstat/inlined.h"
-
+/* Which chosen functions are also inlined into others, where their calls pass no probe. */
+#include "callstat/candidates.h"
 #include "symbols/object.h"
 
 #include <dwarf.h>
@@ -56,8 +56,7 @@ static bool has_place(const struct candidates *found, Dwarf_Die *unit)
     return false;
 }
 
-/* A separate debug file, or the other units, would take far longer to read than the probes to set.
- */
+/* Reading a separate debug file, or the other units, would cost far more than the probes do. */
 void inlined_find(struct candidates *found, struct sym_cache *cache, const struct code_file *file)
 {
     Dwarf *dwarf =

@@ -10,9 +10,9 @@ enum {
 };
 
 enum effect {
-    GOES_ON,
+    FALLS_THROUGH,
     CALLS,
-    BRANCHES, /* to its target, or else goes on */
+    BRANCHES, /* to its target, or else falls through */
     JUMPS,
     RETURNS,
     ENDS, /* it jumps through a pointer, or traps */
@@ -25,7 +25,7 @@ struct instruction {
     size_t length;
     bool is_locked;       /* old code jumps past the prefix while it has only one thread */
     bool refuses_probe;   /* the kernel will not step over it, or does so wrongly */
-    bool keeps_arguments; /* then: it is known to change no general register */
+    bool keeps_arguments; /* set only if it refuses: it writes no general register */
 };
 
 /* False if the bytes do not begin with one. */

@@ -21,7 +21,7 @@ static enum effect effect_of(const ZydisDecodedInstruction *decoded)
     case ZYDIS_MNEMONIC_UD2:
         return ENDS;
     default:
-        return is_direct ? BRANCHES : GOES_ON;
+        return is_direct ? BRANCHES : FALLS_THROUGH;
     }
 }
 

@@ -130,8 +130,7 @@ static bool attach_tracepoints(struct kernel *kernel)
     return true;
 }
 
-/* libbpf makes two copies of the kernel's types, whose page faults would be a quarter of a start.
- */
+/* libbpf copies the kernel's BTF twice; in small pages, the faults are a quarter of start-up. */
 static bool load_in_huge_pages(struct bpf_object *object)
 {
     const int room = 16 << 20;

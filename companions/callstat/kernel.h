@@ -8,7 +8,7 @@
 #include <bpf/libbpf.h>
 
 struct probe {
-    const char *path; /* its file's, by which pointer it is known */
+    const char *path; /* of its file; compared as a pointer */
     struct bpf_link *link;
     int fd; /* instead, for a kind that libbpf may be too old to make */
 };

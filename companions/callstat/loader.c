@@ -20,11 +20,11 @@ static struct file_id id_of(const struct ctr_mapping *mapping)
                             mapping->inode};
 }
 
-static struct met_file *find_met(const struct loader *loader, struct file_id id)
+static struct seen_file *find_seen(const struct loader *loader, struct file_id id)
 {
-    CTR_EACH (met, loader->met)
-        if (met->id.device == id.device && met->id.inode == id.inode)
-            return met;
+    CTR_EACH (seen, loader->seen)
+        if (seen->id.device == id.device && seen->id.inode == id.inode)
+            return seen;
     return NULL;
 }
 
@@ -43,31 +43,31 @@ static uint64_t hash_of_content(int fd)
  * cp -p can keep the size and the time, and touch must not cost a running process its probes, so
  * for a file with something to count the content decides.
  */
-static bool is_rewritten(struct met_file *met)
+static bool is_rewritten(struct seen_file *seen)
 {
-    struct sym_object *object = met->file.object;
+    struct sym_object *object = seen->file.object;
     struct stat now;
 
     if (fstat(object->fd, &now) != 0 ||
-        (now.st_size == met->status.st_size &&
-         memcmp(&now.st_ctim, &met->status.st_ctim, sizeof now.st_ctim) == 0))
+        (now.st_size == seen->status.st_size &&
+         memcmp(&now.st_ctim, &seen->status.st_ctim, sizeof now.st_ctim) == 0))
         return false;
-    if (now.st_size != met->status.st_size)
+    if (now.st_size != seen->status.st_size)
         return true;
-    if (met->is_counted ? hash_of_content(object->fd) != met->hash
-                        : memcmp(&now.st_mtim, &met->status.st_mtim, sizeof now.st_mtim) != 0)
+    if (seen->is_counted ? hash_of_content(object->fd) != seen->hash
+                         : memcmp(&now.st_mtim, &seen->status.st_mtim, sizeof now.st_mtim) != 0)
         return true;
-    met->status = object->image.status = now;
+    seen->status = object->image.status = now;
     return false;
 }
 
-static void drop_if_rewritten(struct loader *loader, struct met_file *met)
+static void drop_if_rewritten(struct loader *loader, struct seen_file *seen)
 {
-    if (met->is_dropped || !is_rewritten(met))
+    if (seen->is_dropped || !is_rewritten(seen))
         return;
-    met->is_dropped = met->file.object->image.is_rewritten = true;
-    met->was_probed |= kernel_detach_probes(loader->kernel, met->file.path) > 0;
-    functions_drop_file(loader->functions, &met->file);
+    seen->is_dropped = seen->file.object->image.is_rewritten = true;
+    seen->was_probed |= kernel_detach_probes(loader->kernel, seen->file.path) > 0;
+    functions_drop_file(loader->functions, &seen->file);
 }
 
 void loader_drop_rewritten(struct loader *loader)
@@ -78,14 +78,14 @@ void loader_drop_rewritten(struct loader *loader)
         if (loader->kernel->probes.items[i].path == last)
             continue;
         last = loader->kernel->probes.items[i].path;
-        CTR_EACH (met, loader->met)
-            if (met->file.path == last)
-                drop_if_rewritten(loader, met);
+        CTR_EACH (seen, loader->seen)
+            if (seen->file.path == last)
+                drop_if_rewritten(loader, seen);
     }
 }
 
-static void meet(struct loader *loader, struct met_file *met, struct sym_object *object,
-                 bool is_program, bool is_late)
+static void examine_file(struct loader *loader, struct seen_file *seen, struct sym_object *object,
+                         bool is_program, bool is_late)
 {
     struct ctr_session *session = loader->kernel->session;
     int fd = sym_object_fd(object);
@@ -97,10 +97,10 @@ static void meet(struct loader *loader, struct met_file *met, struct sym_object 
 
     if (mark)
         *mark = '\0';
-    *met = (struct met_file){met->id, file, .was_probed = met->was_probed};
-    fstat(fd, &met->status);
+    *seen = (struct seen_file){seen->id, file, .was_probed = seen->was_probed};
+    fstat(fd, &seen->status);
     /* This version matches no file, so the BPF programs report the next mapping too. */
-    bpf_map_update_elem(kernel_map(loader->kernel, "known_files"), &met->id, &(uint64_t){0},
+    bpf_map_update_elem(kernel_map(loader->kernel, "known_files"), &seen->id, &(uint64_t){0},
                         BPF_ANY);
     loader->has_missed_code |= problem != NULL;
     if (problem) {
@@ -108,11 +108,11 @@ static void meet(struct loader *loader, struct met_file *met, struct sym_object 
                  sym_object_problem(object) ? sym_object_problem(object) : problem);
         return;
     }
-    met->is_counted = request.runtimes ? runtimes_probe(loader->runtimes, &file)
-                                       : functions_add_file(loader->functions, &file);
-    if (met->is_counted)
-        met->hash = hash_of_content(fd);
-    if (met->is_counted && is_late)
+    seen->is_counted = request.runtimes ? runtimes_probe(loader->runtimes, &file)
+                                        : functions_add_file(loader->functions, &file);
+    if (seen->is_counted)
+        seen->hash = hash_of_content(fd);
+    if (seen->is_counted && is_late)
         note_gap(session, "%s was loaded while counting, so its first calls may be missing", name);
 }
 
@@ -140,20 +140,20 @@ static void probe_all_processes(struct loader *loader)
     loader->kernel->probed_pid = -1;
 }
 
-static void check_program(struct loader *loader, const struct met_file *met,
+static void check_program(struct loader *loader, const struct seen_file *seen,
                           const struct sym_space *space, pid_t pid)
 {
-    const struct sites *sites = functions_sites(loader->functions, &met->file);
+    const struct sites *sites = functions_sites(loader->functions, &seen->file);
 
     if (sites && sites->settled.count && repair_moved_program(pid, space, sites))
         note_gap(
             loader->kernel->session,
             "%s has moved its code out of its file, as onto huge pages, where no probe works: "
             "calls there are not counted; turn that off, as node does with --use-largepages=off",
-            met->file.name);
+            seen->file.name);
 }
 
-static void meet_files(struct loader *loader, struct sym_space *space, pid_t pid, bool is_late)
+static void examine_files(struct loader *loader, struct sym_space *space, pid_t pid, bool is_late)
 {
     const struct ctr_mapping *mapping;
     char program[PATH_MAX];
@@ -165,30 +165,30 @@ static void meet_files(struct loader *loader, struct sym_space *space, pid_t pid
         if (!(mapping->protection & PROT_EXEC) || !mapping->inode)
             continue;
 
-        struct met_file *met = find_met(loader, id_of(mapping));
+        struct seen_file *seen = find_seen(loader, id_of(mapping));
         bool is_program = strcmp(mapping->path, program) == 0;
-        if (met)
-            drop_if_rewritten(loader, met);
-        if (!met || met->is_dropped) {
+        if (seen)
+            drop_if_rewritten(loader, seen);
+        if (!seen || seen->is_dropped) {
             struct sym_object *object = sym_space_object_at(space, mapping->start);
 
             if (!object)
                 continue;
-            if (!met) {
-                CTR_APPEND(&loader->kernel->session->pool, loader->met) =
-                    (struct met_file){id_of(mapping)};
-                met = &loader->met.items[loader->met.count - 1];
+            if (!seen) {
+                CTR_APPEND(&loader->kernel->session->pool, loader->seen) =
+                    (struct seen_file){id_of(mapping)};
+                seen = &loader->seen.items[loader->seen.count - 1];
             }
-            meet(loader, met, object, is_program, is_late);
+            examine_file(loader, seen, object, is_program, is_late);
         }
-        if (met->was_probed && loader->held && loader->held->file.inode == mapping->inode)
-            repair_mapping(pid, mapping, &met->file);
+        if (seen->was_probed && loader->held && loader->held->file.inode == mapping->inode)
+            repair_mapping(pid, mapping, &seen->file);
         if (is_program)
-            program_id = met->id;
+            program_id = seen->id;
     }
     functions_attach(loader->functions);
     if (program_id.inode)
-        check_program(loader, find_met(loader, program_id), space, pid);
+        check_program(loader, find_seen(loader, program_id), space, pid);
 }
 
 bool loader_scan(struct loader *loader, pid_t pid, bool is_late, struct ctr_error *error)
@@ -202,7 +202,7 @@ bool loader_scan(struct loader *loader, pid_t pid, bool is_late, struct ctr_erro
         return ctr_fail(error, ESRCH, "process %d has ended, or is the kernel's", pid);
     }
     if (wants_probes())
-        meet_files(loader, space, pid, is_late);
+        examine_files(loader, space, pid, is_late);
     if (request.stack_depth)
         tasks_set_space(&loader->stacks->tasks, pid, space);
     else
@@ -223,33 +223,31 @@ static void probe_again(struct loader *loader, bool is_late)
                                           "thread ended, so calls from that moment may be missing");
     kernel_detach_probes(loader->kernel, NULL);
     functions_attach_again(loader->functions);
-    CTR_EACH (met, loader->met)
-        if (!met->is_dropped)
-            runtimes_probe(loader->runtimes, &met->file);
+    CTR_EACH (seen, loader->seen)
+        if (!seen->is_dropped)
+            runtimes_probe(loader->runtimes, &seen->file);
 }
 
-void loader_probe_mapping(struct loader *loader, const struct pending_map *pending_map,
-                          bool is_held)
+void loader_probe_mapping(struct loader *loader, const struct pending_map *map, bool is_held)
 {
     struct kernel *kernel = loader->kernel;
     struct ctr_error error;
 
     /* One process's probes belong to its first thread. Those set singly end when it does. */
-    if (pending_map->cause == PENDING_MAP_WITHOUT_LEADER) {
+    if (map->cause == PENDING_MAP_WITHOUT_LEADER) {
         if (kernel_has_single_probes(kernel) && kernel->probed_pid > 0) {
             probe_all_processes(loader);
             probe_again(loader, true);
         }
         return;
     }
-    if (pending_map->cause == PENDING_MAP_OF_NEW_LEADER && wants_probes() &&
-        !request.follows_children) {
-        kernel->probed_pid = (pid_t)pending_map->pid;
+    if (map->cause == PENDING_MAP_OF_NEW_LEADER && wants_probes() && !request.follows_children) {
+        kernel->probed_pid = (pid_t)map->pid;
         probe_again(loader, !is_held);
     }
-    loader->held = is_held ? pending_map : NULL;
+    loader->held = is_held ? map : NULL;
 
-    bool is_scanned = loader_scan(loader, (pid_t)pending_map->pid, !is_held, &error);
+    bool is_scanned = loader_scan(loader, (pid_t)map->pid, !is_held, &error);
     loader->held = NULL;
     if (!is_scanned) {
         loader->has_missed_code = true;
@@ -258,7 +256,6 @@ void loader_probe_mapping(struct loader *loader, const struct pending_map *pendi
                  error.code == ESRCH ? "its process ended too soon" : error.message);
         return;
     }
-    if (is_held && pending_map->cause != PENDING_MAP_OF_COPY && wants_probes())
-        bpf_map_update_elem(kernel_map(kernel, "known_files"), &pending_map->file,
-                            &pending_map->version, BPF_ANY);
+    if (is_held && map->cause != PENDING_MAP_OF_COPY && wants_probes())
+        bpf_map_update_elem(kernel_map(kernel, "known_files"), &map->file, &map->version, BPF_ANY);
 }

@@ -42,13 +42,6 @@ struct measurement {
     bool has_ended, has_survivors;
 };
 
-/* The child of an unknown parent is read from /proc when its first stack comes. */
-static void take_fork(struct tasks *tasks, pid_t parent, pid_t child)
-{
-    if (tasks_find(tasks, parent))
-        tasks_fork(tasks, parent, parent, child, child);
-}
-
 static int take_event(void *context, void *data, size_t size)
 {
     struct measurement *self = context;
@@ -56,14 +49,19 @@ static int take_event(void *context, void *data, size_t size)
 
     if (size < sizeof *event)
         return 0;
-    if (event->type == EVENT_FORK)
-        take_fork(&self->stacks.tasks, (pid_t)event->pid, (pid_t)event->result);
-    else if (event->type == EVENT_EXIT)
-        tasks_forget(&self->stacks.tasks, (pid_t)event->pid);
-    else if (event->type == EVENT_STACK)
+
+    pid_t pid = (pid_t)event->pid, child = (pid_t)event->result;
+    if (event->type == EVENT_FORK) {
+        /* The child of an unknown parent is read from /proc when its first stack comes. */
+        if (tasks_find(&self->stacks.tasks, pid))
+            tasks_fork(&self->stacks.tasks, pid, pid, child, child);
+    } else if (event->type == EVENT_EXIT) {
+        tasks_forget(&self->stacks.tasks, pid);
+    } else if (event->type == EVENT_STACK) {
         stacks_count(&self->stacks, data);
-    else
+    } else {
         trace_report(&self->trace, event);
+    }
     if (--self->events_left)
         return 0;
     self->events_left = EVENTS_PER_TURN;
@@ -81,15 +79,15 @@ static void read_events(struct measurement *self, int64_t until)
 
 static void probe_pending_maps(struct measurement *self)
 {
-    struct visit visit;
+    struct hold hold;
 
     loader_drop_rewritten(&self->loader);
-    for (int i = 0; i < EVENTS_PER_TURN && pending_maps_next(&self->pending_maps, &visit); i++) {
+    for (int i = 0; i < EVENTS_PER_TURN && pending_maps_next(&self->pending_maps, &hold); i++) {
         /* Stacks taken before an exec must be unwound with the old mappings. */
         if (request.stack_depth)
             read_events(self, ctr_now());
-        loader_probe_mapping(&self->loader, &visit.pending_map, visit.is_held);
-        pending_maps_release(&self->pending_maps, &visit);
+        loader_probe_mapping(&self->loader, &hold.map, hold.is_held);
+        pending_maps_release(&self->pending_maps, &hold);
     }
 }
 
@@ -196,8 +194,8 @@ static void report_totals(struct measurement *self, const struct tallies *tallie
         note_gap(session, "the target has left processes running, and their calls from now on are "
                           "not counted; keep a daemon in the foreground, or attach to it with -p");
     if (calls && !check_probes(self))
-        note_add_gap();
-    if (self->functions.has_probes && !functions.calls && !note_gap_count())
+        note_gaps++;
+    if (self->functions.has_probes && !functions.calls && !note_gaps)
         note(session,
              "the probed functions were not called; a call that the compiler inlined "
              "passes no probe%s",
@@ -207,7 +205,7 @@ static void report_totals(struct measurement *self, const struct tallies *tallie
              "%" PRIu64 " calls were not seen to return, so they have no time or result; "
              "exceptions, longjmp, exit and tail calls through pointers end calls that way",
              (uint64_t)(functions.calls - functions.timed));
-    if (tallies_have_swamped_times(tallies))
+    if (tallies_have_probe_bound_times(tallies))
         note(session, "a time that may be mostly the probes' own is given only as a bound; time "
                       "longer functions without those that they call, or sample with cputop");
     tallies_report(tallies, &(struct tallies){0}, "call", &self->names, row_limit(self));
@@ -217,32 +215,30 @@ static void report_totals(struct measurement *self, const struct tallies *tallie
                           json_pack("{ss sf sI sI sI sI si}", "type", "summary", "time",
                                     ctr_seconds(now - session->start), "calls", (json_int_t)calls,
                                     "errors", (json_int_t)syscalls.errors, "lost", (json_int_t)lost,
-                                    "gaps", (json_int_t)note_gap_count(), "intervals",
-                                    self->intervals));
+                                    "gaps", (json_int_t)note_gaps, "intervals", self->intervals));
 }
 
-static bool finish(void *context, bool is_well, int64_t now)
+static bool finish(void *context, bool ok, int64_t now)
 {
     struct measurement *self = context;
     struct tallies tallies = {0};
 
     self->has_survivors = self->has_ended && kernel_has_descendants(&self->kernel);
     /* Before the detach, which can be slow, so that a running target's totals end now. */
-    is_well = is_well && tallies_read(&tallies, &self->kernel);
+    ok = ok && tallies_read(&tallies, &self->kernel);
     kernel_detach(&self->kernel);
     pending_maps_close(&self->pending_maps);
-    if (is_well && !self->target.command.exec_error) {
+    if (ok && !self->target.command.exec_error) {
         if (self->ring)
             read_events(self, INT64_MAX);
         report_totals(self, &tallies, now);
-        is_well =
-            ctr_report_flush(self->session->report, &self->session->error) && check_probes(self);
+        ok = ctr_report_flush(self->session->report, &self->session->error) && check_probes(self);
     }
     tallies_free(&tallies);
     ring_buffer__free(self->ring);
     self->ring = NULL;
     self->read_at = 0;
-    return is_well;
+    return ok;
 }
 
 static bool open_ring(struct measurement *self)
@@ -307,7 +303,7 @@ bool measure_calls(struct ctr_session *session)
                                   .tick = tick,
                                   .attend = attend,
                                   .finish = finish};
-    bool is_well = open_target(&self) && ctr_followed_run(&self.target, sampler);
+    bool ok = open_target(&self) && ctr_followed_run(&self.target, sampler);
     ctr_command_close(&self.target.command);
     kernel_detach(&self.kernel);
     pending_maps_close(&self.pending_maps);
@@ -320,7 +316,6 @@ bool measure_calls(struct ctr_session *session)
     tasks_free(&self.stacks.tasks);
     profile_free(&self.stacks.profile);
     ctr_hash_clear(&self.names.known);
-    if (cache)
-        sym_cache_free(cache);
-    return is_well;
+    sym_cache_free(cache);
+    return ok;
 }

@@ -4,17 +4,7 @@
 
 #include <stdio.h>
 
-static size_t gaps;
-
-void note_add_gap(void)
-{
-    gaps++;
-}
-
-size_t note_gap_count(void)
-{
-    return gaps;
-}
+size_t note_gaps;
 
 void note(struct ctr_session *session, const char *format, ...)
 {

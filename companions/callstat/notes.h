@@ -6,6 +6,5 @@
 /* A "note" record, and a line on stderr where that is allowed. A repeat is dropped. */
 CTR_PRINTF(2, 3) void note(struct ctr_session *session, const char *format, ...);
 /* A note of calls that cannot be counted, which makes the report incomplete. */
-#define note_gap(...) (note_add_gap(), note(__VA_ARGS__))
-void note_add_gap(void);
-size_t note_gap_count(void);
+#define note_gap(...) (note_gaps++, note(__VA_ARGS__))
+extern size_t note_gaps;

@@ -12,7 +12,7 @@
 #define TIMEOUT (50 * CTR_MILLISECOND)
 #define TIMEOUT_ON_ONE_CPU (CTR_MILLISECOND / 2)
 
-static bool start_holder(struct pending_maps *pending_maps, const struct kernel *kernel,
+static bool start_holder(struct pending_maps *self, const struct kernel *kernel,
                          const cpu_set_t *cpus)
 {
     int ends[2];
@@ -22,16 +22,16 @@ static bool start_holder(struct pending_maps *pending_maps, const struct kernel 
 
     pid_t pid = fork();
     if (pid == 0)
-        holder_serve((struct holder){
-            ends[1], kernel_map(kernel, pending_maps->count ? "second_bell" : "first_bell"),
-            kernel_map(kernel, "pending_maps"), kernel_map(kernel, "holding")});
+        holder_serve(
+            (struct holder){ends[1], kernel_map(kernel, self->count ? "second_bell" : "first_bell"),
+                            kernel_map(kernel, "pending_maps"), kernel_map(kernel, "holding")});
     close(ends[1]);
     if (pid < 0) {
         close(ends[0]);
         return false;
     }
-    pending_maps->holders[pending_maps->count].pid = pid;
-    pending_maps->holders[pending_maps->count++].socket = ends[0];
+    self->holders[self->count].pid = pid;
+    self->holders[self->count++].socket = ends[0];
     /* If these fail, the holder only has more latency. */
     sched_setaffinity(pid, sizeof *cpus, cpus);
     if (sched_setscheduler(pid, SCHED_FIFO,
@@ -40,7 +40,7 @@ static bool start_holder(struct pending_maps *pending_maps, const struct kernel 
     return true;
 }
 
-bool pending_maps_open(struct pending_maps *pending_maps, const struct kernel *kernel,
+bool pending_maps_open(struct pending_maps *self, const struct kernel *kernel,
                        struct ctr_followed *target)
 {
     struct ctr_error *error = &kernel->session->error;
@@ -51,15 +51,15 @@ bool pending_maps_open(struct pending_maps *pending_maps, const struct kernel *k
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
         if (CPU_ISSET(cpu, &all))
             CPU_SET(cpu, &halves[cpus++ % 2]);
-    while (pending_maps->count < (cpus == 1 ? 1 : 2))
-        if (!start_holder(pending_maps, kernel, &halves[pending_maps->count]))
+    while (self->count < (cpus == 1 ? 1 : 2))
+        if (!start_holder(self, kernel, &halves[self->count]))
             return ctr_fail(error, errno, "cannot start a process: %s", strerror(errno));
-    for (int i = 0; i < pending_maps->count; i++) {
-        struct visit ready;
+    for (int i = 0; i < self->count; i++) {
+        struct hold ready;
 
-        if (recv(pending_maps->holders[i].socket, &ready, sizeof ready, 0) <= 0)
+        if (recv(self->holders[i].socket, &ready, sizeof ready, 0) <= 0)
             return ctr_fail(error, ENOMEM, "cannot start a process: it ran out of memory");
-        if (!ctr_followed_watch(target, pending_maps->holders[i].socket, EPOLLIN | EPOLLET))
+        if (!ctr_followed_watch(target, self->holders[i].socket, EPOLLIN | EPOLLET))
             return false;
     }
     bpf_map_update_elem(kernel_map(kernel, "holding"), &(uint32_t){HOLDING_TIMEOUT},
@@ -67,30 +67,29 @@ bool pending_maps_open(struct pending_maps *pending_maps, const struct kernel *k
     return true;
 }
 
-bool pending_maps_next(struct pending_maps *pending_maps, struct visit *visit)
+bool pending_maps_next(struct pending_maps *self, struct hold *hold)
 {
-    for (int i = 0; i < pending_maps->count; i++) {
-        pending_maps->turn = (pending_maps->turn + 1) % pending_maps->count;
-        if (recv(pending_maps->holders[pending_maps->turn].socket, visit, sizeof *visit,
-                 MSG_DONTWAIT) > 0)
+    for (int i = 0; i < self->count; i++) {
+        self->turn = (self->turn + 1) % self->count;
+        if (recv(self->holders[self->turn].socket, hold, sizeof *hold, MSG_DONTWAIT) > 0)
             return true;
     }
     return false;
 }
 
-void pending_maps_release(const struct pending_maps *pending_maps, const struct visit *visit)
+void pending_maps_release(const struct pending_maps *self, const struct hold *hold)
 {
-    if (visit->is_stopped)
-        send(pending_maps->holders[pending_maps->turn].socket, visit, sizeof *visit, MSG_NOSIGNAL);
+    if (hold->is_stopped)
+        send(self->holders[self->turn].socket, hold, sizeof *hold, MSG_NOSIGNAL);
 }
 
-void pending_maps_close(struct pending_maps *pending_maps)
+void pending_maps_close(struct pending_maps *self)
 {
-    for (int i = 0; i < pending_maps->count; i++) {
-        shutdown(pending_maps->holders[i].socket, SHUT_RDWR);
-        close(pending_maps->holders[i].socket);
+    for (int i = 0; i < self->count; i++) {
+        shutdown(self->holders[i].socket, SHUT_RDWR);
+        close(self->holders[i].socket);
     }
-    for (int i = 0; i < pending_maps->count; i++)
-        waitpid(pending_maps->holders[i].pid, NULL, 0);
-    *pending_maps = (struct pending_maps){0};
+    for (int i = 0; i < self->count; i++)
+        waitpid(self->holders[i].pid, NULL, 0);
+    *self = (struct pending_maps){0};
 }

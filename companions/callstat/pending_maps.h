@@ -14,11 +14,11 @@ struct pending_maps {
     int count, turn;
 };
 
-bool pending_maps_open(struct pending_maps *pending_maps, const struct kernel *kernel,
+bool pending_maps_open(struct pending_maps *self, const struct kernel *kernel,
                        struct ctr_followed *target);
 /* Takes one, if there is any. */
-bool pending_maps_next(struct pending_maps *pending_maps, struct visit *visit);
-/* Resumes the thread of the last arrival. */
-void pending_maps_release(const struct pending_maps *pending_maps, const struct visit *visit);
+bool pending_maps_next(struct pending_maps *self, struct hold *hold);
+/* Resumes the thread that pending_maps_next gave last. */
+void pending_maps_release(const struct pending_maps *self, const struct hold *hold);
 /* Resumes all paused threads, and pauses no more. */
-void pending_maps_close(struct pending_maps *pending_maps);
+void pending_maps_close(struct pending_maps *self);

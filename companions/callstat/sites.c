@@ -40,7 +40,7 @@ static uint64_t after_go_stack_check(const struct code_file *file, uint64_t addr
     return address + (code_read(file, address, code, size) ? go_stack_check_length(code, size) : 0);
 }
 
-/* The first instruction from there on that can bear a probe and sees the same call; or 0. */
+/* The first instruction from there on that can take a uprobe and sees the same call; or 0. */
 static uint64_t place_for_probe(const struct code_file *file, uint64_t address,
                                 bool needs_arguments)
 {
@@ -53,7 +53,8 @@ static uint64_t place_for_probe(const struct code_file *file, uint64_t address,
             return 0;
         if (!instruction.refuses_probe)
             return address;
-        if (instruction.effect != GOES_ON || (needs_arguments && !instruction.keeps_arguments))
+        if (instruction.effect != FALLS_THROUGH ||
+            (needs_arguments && !instruction.keeps_arguments))
             return 0;
     }
 }

@@ -25,6 +25,6 @@ void sites_add_handover(struct sites *sites, uint64_t from, uint64_t to);
 /* Also those of all that it jumps to. A jump that leaves the file is passed to import. */
 void sites_add_returns(struct sites *sites, uint64_t address, bool is_tail_call,
                        void (*import)(void *context, const char *stub), void *context);
-/* Appends the pending sites to the settled ones, merging those at one offset. */
+/* Appends the waiting sites to the settled ones, merging those at one offset. */
 void sites_settle(struct sites *sites);
 void sites_free(struct sites *sites);

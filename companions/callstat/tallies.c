@@ -99,7 +99,7 @@ static bool has_method_times(const struct tallies *tallies)
     return 2 * methods.timed > methods.calls;
 }
 
-static struct tally growth_of(const struct entry *entry, const struct tallies *before)
+static struct tally delta_of(const struct entry *entry, const struct tallies *before)
 {
     const struct entry *old =
         before->entries.count
@@ -120,40 +120,40 @@ static json_t *bucket_record(int bucket, uint64_t calls)
     return json_pack("{sI sI sI}", "low", low, "high", high, "calls", (json_int_t)calls);
 }
 
-static void add_to_row(struct row *row, const struct tally_key *key, struct tally growth)
+static void add_to_row(struct row *row, const struct tally_key *key, struct tally delta)
 {
     char spare[16];
 
     if (key->facet == FACET_TOTAL) {
-        row->total = growth;
+        row->total = delta;
     } else if (key->facet == FACET_ERRNO) {
         row->errnos = row->errnos ? row->errnos : json_object();
         json_object_set_new(row->errnos, errno_name(key->value, spare),
-                            json_integer((json_int_t)growth.calls));
+                            json_integer((json_int_t)delta.calls));
     } else {
         row->buckets = row->buckets ? row->buckets : json_array();
-        json_array_append_new(row->buckets, bucket_record(key->value, growth.calls));
+        json_array_append_new(row->buckets, bucket_record(key->value, delta.calls));
     }
 }
 
 /* Probes cost more in real code than in the calibration loop, so the limit is a quarter. */
-static bool is_swamped(struct tally tally)
+static bool is_probe_bound(struct tally tally)
 {
     return tally.timed && 4 * tally.probe_time > tally.nanoseconds;
 }
 
-bool tallies_have_swamped_times(const struct tallies *tallies)
+bool tallies_have_probe_bound_times(const struct tallies *tallies)
 {
     bool are_methods_timed = has_method_times(tallies);
 
     CTR_EACH (entry, tallies->entries)
-        if (is_swamped(entry->tally) &&
+        if (is_probe_bound(entry->tally) &&
             (are_methods_timed || SUBJECT_KIND(entry->key.subject) != KIND_METHOD))
             return true;
     return false;
 }
 
-static uint64_t own_time(struct tally tally)
+static uint64_t net_time(struct tally tally)
 {
     return tally.nanoseconds > tally.probe_time ? tally.nanoseconds - tally.probe_time : 0;
 }
@@ -164,7 +164,7 @@ static int by_weight(const void *one, const void *other)
     int order = COMPARE(SUBJECT_KIND(b->subject), SUBJECT_KIND(a->subject));
 
     if (!order && request.times)
-        order = COMPARE(own_time(b->total), own_time(a->total));
+        order = COMPARE(net_time(b->total), net_time(a->total));
     if (!order)
         order = COMPARE(b->total.calls, a->total.calls);
     return order ? order : strcmp(a->name, b->name);
@@ -175,20 +175,17 @@ static void add_times(json_t *record, struct tally total)
     double seconds = ctr_seconds((int64_t)total.nanoseconds);
 
     json_object_set_new(record, "seconds",
-                        total.timed && !is_swamped(total) ? json_real(seconds) : json_null());
-    if (is_swamped(total))
+                        total.timed && !is_probe_bound(total) ? json_real(seconds) : json_null());
+    if (is_probe_bound(total))
         json_object_set_new(record, "seconds_with_probes", json_real(seconds));
 }
 
 static void add_function(json_t *record, const struct probed_function *function)
 {
-    json_t *aliases = function->aliases.count ? json_array() : NULL;
-
     json_object_set_new(record, "object", ctr_json_string(function->file));
-    CTR_EACH (alias, function->aliases)
-        json_array_append_new(aliases, ctr_json_string(*alias));
-    if (aliases)
-        json_object_set_new(record, "aliases", aliases);
+    if (function->aliases.count)
+        json_object_set_new(record, "aliases",
+                            ctr_json_strings(function->aliases.items, function->aliases.count));
 }
 
 static json_t *row_record(const struct row *row, const char *type, const struct names *names)
@@ -225,16 +222,16 @@ void tallies_report(const struct tallies *tallies, const struct tallies *before,
     bool are_methods_timed = has_method_times(tallies);
 
     CTR_EACH (entry, tallies->entries) {
-        struct tally growth = growth_of(entry, before);
+        struct tally delta = delta_of(entry, before);
         uint64_t subject = entry->key.subject;
 
         if (SUBJECT_KIND(subject) == KIND_METHOD && !are_methods_timed)
-            growth = (struct tally){entry->key.facet == FACET_TOTAL ? growth.calls : 0};
-        if (!growth.calls && !growth.timed)
+            delta = (struct tally){entry->key.facet == FACET_TOTAL ? delta.calls : 0};
+        if (!delta.calls && !delta.timed)
             continue;
         if (!rows.count || rows.items[rows.count - 1].subject != subject)
             CTR_APPEND(&pool, rows) = (struct row){name_of(names, subject), subject};
-        add_to_row(&rows.items[rows.count - 1], &entry->key, growth);
+        add_to_row(&rows.items[rows.count - 1], &entry->key, delta);
     }
     if (rows.count)
         qsort(rows.items, rows.count, sizeof *rows.items, by_weight);

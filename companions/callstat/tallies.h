@@ -17,7 +17,7 @@ struct tallies {
 bool tallies_read(struct tallies *tallies, const struct kernel *kernel);
 struct tally tallies_sum(const struct tallies *tallies, enum kind kind);
 /* Whether any time is not shown, as it may be mostly the probes' own. */
-bool tallies_have_swamped_times(const struct tallies *tallies);
+bool tallies_have_probe_bound_times(const struct tallies *tallies);
 /* A record of this type for each subject called since before; with a limit, so many of a kind. */
 void tallies_report(const struct tallies *tallies, const struct tallies *before, const char *type,
                     struct names *names, uint64_t limit);
