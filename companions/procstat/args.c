@@ -1,11 +1,10 @@
 /* procstat args, after Solaris's pargs. The escaping is reversible. */
 #include "auxv.h"
 #include "commands.h"
-#include "core_start.h"
 
 #include <inttypes.h>
 
-static bool is_shown_as_it_is(const char *text, bool only_ascii)
+static bool is_printable(const char *text, bool only_ascii)
 {
     struct ctr_buffer shown = {0};
 
@@ -23,7 +22,7 @@ static bool is_shown_as_it_is(const char *text, bool only_ascii)
 static void add_escaped(struct ctr_buffer *out, const char *text, const char *special,
                         bool only_ascii)
 {
-    bool is_plain = is_shown_as_it_is(text, only_ascii);
+    bool is_plain = is_printable(text, only_ascii);
 
     for (const char *next = text; *next; next++) {
         unsigned char byte = (unsigned char)*next;
@@ -48,7 +47,7 @@ static void add_shell_word(struct ctr_buffer *out, const char *word, bool only_a
         ctr_buffer_add(out, word);
         return;
     }
-    if (is_shown_as_it_is(word, only_ascii)) {
+    if (is_printable(word, only_ascii)) {
         ctr_buffer_add(out, "'");
         for (const char *next = word; *next; next++)
             if (*next == '\'')

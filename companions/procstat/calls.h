@@ -19,3 +19,5 @@ struct call call_from_registers(struct target *target, const struct user_regs_st
  * the registers to have those resumed too, and says whether it did.
  */
 bool call_arrange_restart(struct user_regs_struct *user);
+/* Whether a pause changes neither the result nor the length of the call. */
+bool call_is_restartable(struct target *target, const struct call *call);

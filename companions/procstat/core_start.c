@@ -6,7 +6,7 @@
  *
  * getopt and unsetenv rearrange the pointers, so those only say where the strings begin.
  */
-#include "core_start.h"
+#include "target.h"
 
 #include <elf.h>
 
@@ -14,19 +14,6 @@ enum {
     AREA_LIMIT = 64 << 20, /* exec allows 6 MB */
     AUXV_SEARCH_WORDS = 512
 };
-
-const char *core_executable(struct target *target)
-{
-    const struct ctr_mapping *mapping =
-        sym_space_mapping_at(sym_core_space(target->core), sym_core_auxv(target->core, AT_ENTRY));
-
-    return mapping && mapping->path && *mapping->path ? mapping->path : NULL;
-}
-
-static bool read_word(struct target *target, uint64_t address, uint64_t *word)
-{
-    return target_read_memory(target, address, word, sizeof *word);
-}
 
 /* The address of the stack's copy of the auxiliary vector, or 0. */
 static uint64_t find_auxv(struct target *target, uint64_t random)
@@ -56,7 +43,7 @@ bool core_strings(struct target *target, ctr_names *arguments, ctr_names *enviro
     /* Going down, argc is the first word that is too small to be a pointer. */
     while (!word || word > (auxv - address) / sizeof word) {
         address -= sizeof word;
-        if (auxv - address > AREA_LIMIT || !read_word(target, address, &word))
+        if (auxv - address > AREA_LIMIT || !target_read_memory(target, address, &word, sizeof word))
             return false;
         if (word > random && word < start)
             start = word;

@@ -4,6 +4,7 @@
 #include "machine/pids.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -37,15 +38,11 @@ static ctr_names flag_names(struct ctr_pool *pool, unsigned flags)
 static void read_locks(struct ctr_pool *pool, char *info, ctr_names *locks)
 {
     for (char *line; (line = strsep(&info, "\n"));) {
-        char *fields[9], *rest;
-        size_t count = 0;
+        char kind[24], mode[24], first[24], last[24];
 
-        while (count < CTR_LENGTH(fields) &&
-               (fields[count] = strtok_r(count ? NULL : line, " \t", &rest)))
-            count++;
-        if (count == CTR_LENGTH(fields) && strcmp(fields[0], "lock:") == 0)
+        if (sscanf(line, "lock: %*s %23s %*s %23s %*s %*s %23s %23s", kind, mode, first, last) == 4)
             CTR_APPEND(pool, *locks) =
-                ctr_pool_printf(pool, "%s %s %s-%s", fields[2], fields[4], fields[7], fields[8]);
+                ctr_pool_printf(pool, "%s %s %s-%s", kind, mode, first, last);
     }
 }
 

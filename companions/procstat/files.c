@@ -3,32 +3,20 @@
 #include "commands.h"
 #include "descriptors.h"
 
+#include <dirent.h>
 #include <inttypes.h>
 
 static const char *type_name(const struct descriptor *descriptor)
 {
+    static const char *const names[IFTODT(S_IFMT) + 1] = {
+#define TYPE(name) [IFTODT(name)] = #name
+        TYPE(S_IFREG), TYPE(S_IFDIR), TYPE(S_IFCHR), TYPE(S_IFBLK),
+        TYPE(S_IFIFO), TYPE(S_IFLNK), TYPE(S_IFSOCK)};
+    const char *name = names[IFTODT(descriptor->status.stx_mode)];
+
     if (descriptor->problem)
         return "unknown";
-    if (ctr_after(descriptor->path, "anon_inode:"))
-        return "S_IFANON";
-    switch (descriptor->status.stx_mode & S_IFMT) {
-    case S_IFREG:
-        return "S_IFREG";
-    case S_IFDIR:
-        return "S_IFDIR";
-    case S_IFCHR:
-        return "S_IFCHR";
-    case S_IFBLK:
-        return "S_IFBLK";
-    case S_IFIFO:
-        return "S_IFIFO";
-    case S_IFLNK:
-        return "S_IFLNK";
-    case S_IFSOCK:
-        return "S_IFSOCK";
-    default:
-        return "S_IFANON";
-    }
+    return name && !ctr_after(descriptor->path, "anon_inode:") ? name : "S_IFANON";
 }
 
 static bool is_device(const struct descriptor *descriptor)

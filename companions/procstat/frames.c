@@ -144,8 +144,3 @@ const struct frame_view *frame_view(struct frame_views *views, const struct sym_
     view->details = keep(pool, &details);
     return view;
 }
-
-void frame_views_free(struct frame_views *views)
-{
-    ctr_hash_clear(&views->known);
-}

@@ -23,4 +23,3 @@ struct frame_views {
 
 /* Valid until the next call. */
 const struct frame_view *frame_view(struct frame_views *views, const struct sym_frame *frame);
-void frame_views_free(struct frame_views *views);

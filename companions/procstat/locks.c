@@ -109,12 +109,12 @@ static void find_waits(struct threads *threads)
     ctr_hash_clear(&by_id);
 }
 
-/* How often the circle's threads have left a CPU; or -1 if one does not wait as it did. */
-static int64_t switches_while_waiting(struct target *target, const thread_list *circle)
+/* How often the cycle's threads have left a CPU; or -1 if one does not wait as it did. */
+static int64_t switches_while_waiting(struct target *target, const thread_list *cycle)
 {
     int64_t switches = 0;
 
-    CTR_EACH (member, *circle) {
+    CTR_EACH (member, *cycle) {
         struct thread now = **member;
 
         if (!call_read(target, now.tid, &now.call) || now.call.arguments[0] != now.wait->address ||
@@ -131,13 +131,13 @@ static int64_t switches_while_waiting(struct target *target, const thread_list *
  * two more passes find the same waits, with no context switch in between. One that we paused may
  * need a moment to fall asleep again.
  */
-static bool is_lasting(struct target *target, const thread_list *circle)
+static bool is_stable(struct target *target, const thread_list *cycle)
 {
     const struct timespec moment = ctr_timespec(CTR_MILLISECOND);
     int64_t before = -1;
 
     for (int i = 0; !target->core && i < SETTLING_TRIES; i++) {
-        int64_t after = switches_while_waiting(target, circle);
+        int64_t after = switches_while_waiting(target, cycle);
 
         if (after >= 0 && after == before)
             return true;
@@ -161,24 +161,24 @@ deadlocks locks_examine(struct threads *threads)
     find_waits(threads);
     CTR_EACH (start, threads->all) {
         struct thread *thread = start;
-        thread_list circle = {0};
+        thread_list cycle = {0};
 
         for (visit++; waits_for_ever(thread) && !thread->wait->visit; thread = thread->wait->owner)
             thread->wait->visit = visit;
         if (!waits_for_ever(thread) || thread->wait->visit != visit)
             continue;
-        for (struct thread *member = thread; !circle.count || member != thread;
+        for (struct thread *member = thread; !cycle.count || member != thread;
              member = member->wait->owner)
-            CTR_APPEND(pool, circle) = member;
-        if (!is_lasting(threads->target, &circle)) {
+            CTR_APPEND(pool, cycle) = member;
+        if (!is_stable(threads->target, &cycle)) {
             /* It does not wait for itself: it has acquired the mutex since it was read. */
-            if (circle.count == 1)
+            if (cycle.count == 1)
                 thread->wait = NULL;
             continue;
         }
-        CTR_EACH (member, circle)
+        CTR_EACH (member, cycle)
             (*member)->wait->is_deadlocked = true;
-        CTR_APPEND(pool, found) = circle;
+        CTR_APPEND(pool, found) = cycle;
     }
     return found;
 }

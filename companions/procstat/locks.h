@@ -1,4 +1,4 @@
-/* Who holds the pthread mutex that a thread waits for, and which threads wait in a circle. */
+/* Who holds the pthread mutex that a thread waits for, and which threads wait in a cycle. */
 #pragma once
 
 #include "threads.h"
@@ -9,7 +9,7 @@ struct mutex_wait {
     pid_t owner_id;       /* as the mutex records it */
     struct thread *owner; /* NULL if that is no thread of this process */
     bool has_timeout, is_deadlocked;
-    size_t visit; /* the search for circles' own */
+    size_t visit; /* the last search for a cycle that reached it */
 };
 
 /* In each, a thread waits for the next, and the last for the first. */

@@ -202,7 +202,7 @@ static bool infer_runs(struct page_reader *reader)
     struct ctr_pool pool = {0};
     uint64_t *entries = ctr_pool_reserve(&pool, NULL, 1, reader->base_size);
     struct survey found = survey_blocks(reader, &pool, entries);
-    bool drops_zeros = found.own >= sizes->resident, is_well = true;
+    bool drops_zeros = found.own >= sizes->resident, ok = true;
     uint64_t possible = found.own_huge + (drops_zeros ? 0 : found.other_huge);
     uint64_t huge_size = possible == sizes->huge ? reader->huge_size : PAGE_SIZE_UNKNOWN;
 
@@ -210,21 +210,20 @@ static bool infer_runs(struct page_reader *reader)
         size_t count = read_block(reader, &(uint64_t){*block}, entries);
         uint64_t huge = could_be_huge(reader, entries, count) ? SCAN_HUGE : 0;
 
-        for (size_t first = 0, next; is_well && first < count; first = next) {
+        for (size_t first = 0, next; ok && first < count; first = next) {
             uint64_t kind = categories_of(entries[first], drops_zeros);
 
             for (next = first + 1; next < count; next++)
                 if (categories_of(entries[next], drops_zeros) != kind)
                     break;
-            is_well =
-                add_region(reader,
-                           (struct scan_region){*block + first * reader->base_size,
-                                                *block + next * reader->base_size, huge | kind},
-                           huge_size);
+            ok = add_region(reader,
+                            (struct scan_region){*block + first * reader->base_size,
+                                                 *block + next * reader->base_size, huge | kind},
+                            huge_size);
         }
     }
     ctr_pool_free(&pool);
-    return is_well;
+    return ok;
 }
 
 static bool scan_runs(struct page_reader *reader)

@@ -96,7 +96,7 @@ static int compare_with_member(const void *tid, const void *member)
     return *(const pid_t *)tid - ((const struct member *)member)->thread->tid;
 }
 
-static void release_the_paused(struct batch *batch)
+static void release_paused(struct batch *batch)
 {
     for (struct ctr_trace_event event; ctr_trace_next(0, &event); ctr_trace_resume(&event, true)) {
         /* An exec changes a thread's id, and so it may be no member's. */
@@ -113,7 +113,7 @@ static void collect_statuses(int signal)
     int code = errno;
 
     (void)signal;
-    release_the_paused(traced);
+    release_paused(traced);
     errno = code;
 }
 
@@ -150,7 +150,7 @@ static void seize_next(struct batch *batch, const sigset_t *sigchld)
         ctr_trace_interrupt(member->thread->tid);
 }
 
-static void judge_straggler(struct batch *batch, struct member *member, int64_t waited)
+static void check_timeout(struct batch *batch, struct member *member, int64_t waited)
 {
     struct thread now = *member->thread;
 
@@ -180,14 +180,14 @@ static int trace_batch(void *context)
     for (int64_t last_status_at = ctr_now(); batch->pending;) {
         bool is_quiet = sigtimedwait(&sigchld, NULL, &interval) < 0;
 
-        release_the_paused(batch);
+        release_paused(batch);
         if (!is_quiet)
             last_status_at = ctr_now();
         for (size_t i = 0; is_quiet && i < batch->count; i++) {
             if (batch->members[i].outcome != PENDING)
                 continue;
-            judge_straggler(batch, &batch->members[i], ctr_now() - last_status_at);
-            release_the_paused(batch);
+            check_timeout(batch, &batch->members[i], ctr_now() - last_status_at);
+            release_paused(batch);
         }
     }
     return 0;

@@ -13,7 +13,7 @@ enum {
 
 struct listed_socket {
     uint64_t inode;
-    struct socket_info metadata;
+    struct socket_info info;
 };
 
 /* Cuts the first fields from the line, and leaves the rest. */
@@ -47,7 +47,7 @@ static struct socket_end parse_end(struct ctr_pool *pool, int family, const char
 static bool parse_inet(struct ctr_pool *pool, char *line, int family, int type,
                        struct listed_socket *socket)
 {
-    struct socket_info *metadata = &socket->metadata;
+    struct socket_info *info = &socket->info;
     char *fields[10], *unread;
 
     if (!split(&line, fields, CTR_LENGTH(fields)))
@@ -55,14 +55,14 @@ static bool parse_inet(struct ctr_pool *pool, char *line, int family, int type,
 
     unsigned state = (unsigned)strtoul(fields[3], NULL, 16);
     socket->inode = strtoull(fields[9], NULL, 10);
-    socket_name_kind(pool, metadata, family, type);
-    metadata->state = type == SOCK_STREAM ? socket_tcp_state(state) : NULL;
-    metadata->local = parse_end(pool, family, fields[1]);
+    socket_name_kind(pool, info, family, type);
+    info->state = type == SOCK_STREAM ? socket_tcp_state(state) : NULL;
+    info->local = parse_end(pool, family, fields[1]);
     if (state != TCP_LISTEN && state != TCP_CLOSE)
-        metadata->peer = parse_end(pool, family, fields[2]);
+        info->peer = parse_end(pool, family, fields[2]);
     if (type == SOCK_STREAM && state != TCP_LISTEN) {
-        metadata->unsent = (int)strtol(fields[4], &unread, 16);
-        metadata->unread = *unread ? (int)strtol(unread + 1, NULL, 16) : -1;
+        info->unsent = (int)strtol(fields[4], &unread, 16);
+        info->unread = *unread ? (int)strtol(unread + 1, NULL, 16) : -1;
     }
     return true;
 }
@@ -70,18 +70,18 @@ static bool parse_inet(struct ctr_pool *pool, char *line, int family, int type,
 /* "slot references protocol flags type state inode name" */
 static bool parse_unix(struct ctr_pool *pool, char *line, struct listed_socket *socket)
 {
-    struct socket_info *metadata = &socket->metadata;
+    struct socket_info *info = &socket->info;
     char *fields[7];
 
     if (!split(&line, fields, CTR_LENGTH(fields)))
         return false;
     socket->inode = strtoull(fields[6], NULL, 10);
-    socket_name_kind(pool, metadata, AF_UNIX, (int)strtol(fields[4], NULL, 16));
-    metadata->local.address = ctr_pool_copy(pool, line ? line : "");
+    socket_name_kind(pool, info, AF_UNIX, (int)strtol(fields[4], NULL, 16));
+    info->local.address = ctr_pool_copy(pool, line ? line : "");
     if (strtol(fields[3], NULL, 16) & UNIX_LISTENING)
-        metadata->state = socket_tcp_state(TCP_LISTEN);
+        info->state = socket_tcp_state(TCP_LISTEN);
     if (strtol(fields[5], NULL, 16) == UNIX_CONNECTED)
-        metadata->peer.address = "";
+        info->peer.address = "";
     return true;
 }
 
@@ -105,7 +105,7 @@ static void read_tables(struct socket_reader *reader)
         strsep(&rest, "\n"); /* the titles */
         for (char *line; (line = strsep(&rest, "\n"));) {
             struct listed_socket socket = {
-                .metadata = {.local.port = -1, .peer.port = -1, .unread = -1, .unsent = -1}};
+                .info = {.local.port = -1, .peer.port = -1, .unread = -1, .unsent = -1}};
 
             if (tables[i].family == AF_UNIX
                     ? parse_unix(&target->pool, line, &socket)
@@ -117,7 +117,7 @@ static void read_tables(struct socket_reader *reader)
     reader->has_tables = true;
 }
 
-bool socket_find_listed(struct socket_reader *reader, uint64_t inode, struct socket_info *metadata)
+bool socket_find_listed(struct socket_reader *reader, uint64_t inode, struct socket_info *info)
 {
     if (!reader->has_tables)
         read_tables(reader);
@@ -125,6 +125,6 @@ bool socket_find_listed(struct socket_reader *reader, uint64_t inode, struct soc
     const struct listed_socket *found = SYM_FLOOR(reader->listed, inode);
     if (!found || found->inode != inode)
         return false;
-    *metadata = found->metadata;
+    *info = found->info;
     return true;
 }

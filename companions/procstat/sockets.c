@@ -17,7 +17,7 @@
 #define NAMED(constant) [constant] = #constant
 #define NAME_IN(names, index) ((size_t)(index) < CTR_LENGTH(names) ? (names)[index] : NULL)
 
-void socket_name_kind(struct ctr_pool *pool, struct socket_info *metadata, int family, int type)
+void socket_name_kind(struct ctr_pool *pool, struct socket_info *info, int family, int type)
 {
     static const char *const families[] = {
         NAMED(AF_UNIX), NAMED(AF_INET), NAMED(AF_INET6), NAMED(AF_NETLINK),   NAMED(AF_PACKET),
@@ -26,12 +26,12 @@ void socket_name_kind(struct ctr_pool *pool, struct socket_info *metadata, int f
                                         NAMED(SOCK_RAW),       NAMED(SOCK_RDM),
                                         NAMED(SOCK_SEQPACKET), NAMED(SOCK_PACKET)};
 
-    metadata->family = NAME_IN(families, family);
-    metadata->type = NAME_IN(types, type);
-    if (!metadata->family)
-        metadata->family = ctr_pool_printf(pool, "AF_%d", family);
-    if (!metadata->type)
-        metadata->type = ctr_pool_printf(pool, "SOCK_%d", type);
+    info->family = NAME_IN(families, family);
+    info->type = NAME_IN(types, type);
+    if (!info->family)
+        info->family = ctr_pool_printf(pool, "AF_%d", family);
+    if (!info->type)
+        info->type = ctr_pool_printf(pool, "SOCK_%d", type);
 }
 
 const char *socket_tcp_state(unsigned state)
@@ -130,52 +130,52 @@ static void read_options(struct ctr_pool *pool, int fd, ctr_names *options)
     }
 }
 
-static void describe_copy(struct ctr_pool *pool, int fd, struct socket_info *metadata)
+static void describe_copy(struct ctr_pool *pool, int fd, struct socket_info *info)
 {
     int family = option_of(fd, SOL_SOCKET, SO_DOMAIN), type = option_of(fd, SOL_SOCKET, SO_TYPE);
     struct tcp_info tcp = {0};
     struct ucred peer = {0};
 
-    socket_name_kind(pool, metadata, family, type);
-    read_options(pool, fd, &metadata->options);
-    metadata->local = read_end(pool, fd, false);
-    metadata->peer = read_end(pool, fd, true);
+    socket_name_kind(pool, info, family, type);
+    read_options(pool, fd, &info->options);
+    info->local = read_end(pool, fd, false);
+    info->peer = read_end(pool, fd, true);
     if (getsockopt(fd, IPPROTO_TCP, TCP_INFO, &tcp, &(socklen_t){sizeof tcp}) == 0)
-        metadata->state = socket_tcp_state(tcp.tcpi_state);
+        info->state = socket_tcp_state(tcp.tcpi_state);
     else if (option_of(fd, SOL_SOCKET, SO_ACCEPTCONN))
-        metadata->state = socket_tcp_state(TCP_LISTEN);
-    if (family == AF_UNIX && metadata->peer.address &&
+        info->state = socket_tcp_state(TCP_LISTEN);
+    if (family == AF_UNIX && info->peer.address &&
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0)
-        metadata->peer_pid = peer.pid;
+        info->peer_pid = peer.pid;
     if (type != SOCK_STREAM) /* of which these would give only the next message, and buffers */
         return;
-    ioctl(fd, SIOCINQ, &metadata->unread);
+    ioctl(fd, SIOCINQ, &info->unread);
     if (family != AF_UNIX) /* where it counts buffers, not data */
-        ioctl(fd, SIOCOUTQ, &metadata->unsent);
+        ioctl(fd, SIOCOUTQ, &info->unsent);
 }
 
 bool sockets_describe(struct socket_reader *reader, int fd, uint64_t inode,
-                      struct socket_info *metadata)
+                      struct socket_info *info)
 {
     int copy = target_copy_descriptor(reader->target, fd);
     struct stat status;
     /* The process may have put something else under that number by now. */
     bool is_copied = copy >= 0 && fstat(copy, &status) == 0 && status.st_ino == inode;
 
-    *metadata = (struct socket_info){.unread = -1, .unsent = -1};
+    *info = (struct socket_info){.unread = -1, .unsent = -1};
     if (is_copied)
-        describe_copy(&reader->target->pool, copy, metadata);
+        describe_copy(&reader->target->pool, copy, info);
     if (copy >= 0)
         close(copy);
-    if (!is_copied && !socket_find_listed(reader, inode, metadata))
+    if (!is_copied && !socket_find_listed(reader, inode, info))
         return false;
-    if (metadata->peer.address && strcmp(metadata->family, "AF_UNIX") == 0)
-        metadata->peer_inode = socket_unix_peer(reader, inode);
-    if (metadata->peer_inode && !is_copied) {
+    if (info->peer.address && strcmp(info->family, "AF_UNIX") == 0)
+        info->peer_inode = socket_unix_peer(reader, inode);
+    if (info->peer_inode && !is_copied) {
         struct socket_info other;
 
-        if (socket_find_listed(reader, metadata->peer_inode, &other))
-            metadata->peer = other.local;
+        if (socket_find_listed(reader, info->peer_inode, &other))
+            info->peer = other.local;
     }
     return true;
 }

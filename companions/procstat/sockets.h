@@ -27,12 +27,12 @@ struct socket_reader {
 
 /* False if nothing can be learnt of it. */
 bool sockets_describe(struct socket_reader *reader, int fd, uint64_t inode,
-                      struct socket_info *metadata);
+                      struct socket_info *info);
 
 /* Between the files that implement the above. */
-void socket_name_kind(struct ctr_pool *pool, struct socket_info *metadata, int family, int type);
+void socket_name_kind(struct ctr_pool *pool, struct socket_info *info, int family, int type);
 const char *socket_tcp_state(unsigned state);
 struct socket_end socket_inet_end(struct ctr_pool *pool, int family, const void *address, int port);
-bool socket_find_listed(struct socket_reader *reader, uint64_t inode, struct socket_info *metadata);
+bool socket_find_listed(struct socket_reader *reader, uint64_t inode, struct socket_info *info);
 /* The inode of the other end, or 0. */
 uint64_t socket_unix_peer(struct socket_reader *reader, uint64_t inode);

@@ -100,13 +100,13 @@ static void add_text(struct ctr_buffer *out, struct frame_views *views, const th
         ctr_buffer_printf(out, "  (%s)\n", thread->problem);
 }
 
-static void add_deadlock_text(struct ctr_buffer *out, const thread_list *circle)
+static void add_deadlock_text(struct ctr_buffer *out, const thread_list *cycle)
 {
-    if (circle->count == 1)
+    if (cycle->count == 1)
         ctr_buffer_add(out, "\nDeadlock: a thread waits for itself\n");
     else
-        ctr_buffer_printf(out, "\nDeadlock: %zu threads wait for each other\n", circle->count);
-    CTR_EACH (member, *circle) {
+        ctr_buffer_printf(out, "\nDeadlock: %zu threads wait for each other\n", cycle->count);
+    CTR_EACH (member, *cycle) {
         ctr_buffer_add(out, "  ");
         add_thread(out, *member);
         ctr_buffer_add(out, " ");
@@ -171,11 +171,11 @@ static void add_json(struct report *report, struct frame_views *views, const thr
     ctr_buffer_add(out, "]}\n");
 }
 
-static json_t *deadlock_json(const thread_list *circle)
+static json_t *deadlock_json(const thread_list *cycle)
 {
     json_t *members = json_array();
 
-    CTR_EACH (member, *circle) {
+    CTR_EACH (member, *cycle) {
         json_t *thread = identity_json(*member);
 
         json_object_set_new(thread, "mutex", wait_json((*member)->wait));
@@ -228,7 +228,7 @@ static thread_groups group_threads(struct frame_views *views, bool merges)
     return sorted;
 }
 
-static void add_report(struct report *report, struct threads *threads, deadlocks circles)
+static void add_report(struct report *report, struct threads *threads, deadlocks cycles)
 {
     const struct options *options = report->options;
     struct frame_views views = {threads, options->stack.lines, options->is_json,
@@ -242,26 +242,26 @@ static void add_report(struct report *report, struct threads *threads, deadlocks
         else
             add_text(&report->output.text, &views, group);
     }
-    CTR_EACH (circle, circles) {
+    CTR_EACH (cycle, cycles) {
         if (options->is_json)
-            report_record(report, threads->target, "deadlock", deadlock_json(circle));
+            report_record(report, threads->target, "deadlock", deadlock_json(cycle));
         else
-            add_deadlock_text(&report->output.text, circle);
+            add_deadlock_text(&report->output.text, cycle);
     }
-    frame_views_free(&views);
+    ctr_hash_clear(&views.known);
 }
 
 bool report_stack(struct report *report, struct target *target)
 {
     struct threads threads;
     bool is_read = threads_read(&threads, target, report->options);
-    deadlocks circles = is_read ? locks_examine(&threads) : (deadlocks){0};
+    deadlocks cycles = is_read ? locks_examine(&threads) : (deadlocks){0};
 
     /* Stacks are read through any thread, so it matters only that one is left. */
     target_find_thread(target);
     is_read = is_read && target_confirm(target);
     if (is_read)
-        add_report(report, &threads, circles);
+        add_report(report, &threads, cycles);
     threads_close(&threads);
     return is_read && threads.is_whole;
 }

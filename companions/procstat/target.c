@@ -3,13 +3,13 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "cli/say.h"
-#include "core_start.h"
+#include "machine/access.h"
 #include "machine/process.h"
-#include "refusal.h"
 
 #include <elf.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/capability.h>
 #include <sys/procfs.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -77,6 +77,34 @@ bool target_confirm(struct target *target)
     return true;
 }
 
+/* Appends why the kernel denies ptrace access, and the fix. */
+static void explain_denial(struct ctr_machine *machine, pid_t pid, struct ctr_error *error)
+{
+    long yama = ctr_machine_number(machine, 0, "/proc/sys/kernel/yama/ptrace_scope");
+    const char *ours = ctr_machine_read(machine, "/proc/self/status");
+    bool is_privileged = ctr_has_capability(ours, CAP_SYS_PTRACE);
+    uint64_t owner = geteuid(), filter = 0;
+
+    ctr_field_count(ours, "Seccomp", &filter);
+    ctr_field_count(ctr_status_of(machine, pid, 0), "Uid", &owner);
+    if (!is_privileged && owner != geteuid())
+        ctr_error_append(error, "; it belongs to user %u, so run as that user or %s",
+                         (unsigned)owner, geteuid() ? "as root" : "with CAP_SYS_PTRACE");
+    else if (yama > 2)
+        ctr_error_append(error, "; kernel.yama.ptrace_scope is 3, which holds until a reboot");
+    else if (!is_privileged && yama)
+        ctr_error_append(error, "; kernel.yama.ptrace_scope is %ld, so run as root, or set it to 0",
+                         yama);
+    else if (!is_privileged)
+        ctr_error_append(error,
+                         "; it has changed its ids or is not dumpable%s, so run as root, "
+                         "with CAP_SYS_PTRACE",
+                         filter ? ", or seccomp forbids this" : "");
+    else
+        ctr_error_append(error, "; %s forbids this, so run outside it",
+                         filter ? "a seccomp filter" : "a security module or user namespace");
+}
+
 bool target_explain(struct target *target, const char *action, int code)
 {
     if (!target_confirm(target))
@@ -84,7 +112,7 @@ bool target_explain(struct target *target, const char *action, int code)
     ctr_error_set(&target->error, code, false, "cannot %s process %d: %s", action, target->pid,
                   strerror(code));
     if (code == EACCES || code == EPERM)
-        refusal_explain(target->machine, target->pid, &target->error);
+        explain_denial(target->machine, target->pid, &target->error);
     return false;
 }
 
@@ -234,7 +262,10 @@ static bool open_core(struct target *target)
         return ctr_fail(&target->error, EINVAL, "%s is damaged: it describes no process", path);
     target->pid = process->pr_pid;
     target->name = ctr_pool_copy_n(&target->pool, process->pr_fname, sizeof process->pr_fname);
-    target->executable = core_executable(target);
+
+    const struct ctr_mapping *program =
+        sym_space_mapping_at(sym_core_space(target->core), sym_core_auxv(target->core, AT_ENTRY));
+    target->executable = program && program->path && *program->path ? program->path : NULL;
     if (!core_strings(target, &target->arguments, &(ctr_names){0}))
         CTR_APPEND(&target->pool, target->arguments) =
             ctr_trim(ctr_pool_copy_n(&target->pool, process->pr_psargs, sizeof process->pr_psargs));

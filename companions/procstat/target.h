@@ -51,7 +51,10 @@ size_t target_word_size(struct target *target);
 /* Sets the error to why the action ("read the map of") failed with this errno value. False. */
 bool target_explain(struct target *target, const char *action, int code);
 
-/* The strings in bytes that hold each with its NUL. */
+/* What exec gave a core's process. False, with both unchanged, if the stack's top is missing. */
+bool core_strings(struct target *target, ctr_names *arguments, ctr_names *environment);
+
+/* Splits a block of NUL-terminated strings. */
 ctr_names split_strings(struct ctr_pool *pool, const char *bytes, size_t size);
 /* A copy of one of its descriptors, for the caller to close; or -1. */
 int target_copy_descriptor(struct target *target, int fd);

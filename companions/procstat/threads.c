@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/parse.h"
-#include "harmless.h"
 #include "machine/process.h"
 #include "runner.h"
 
@@ -28,7 +27,6 @@ enum {
 struct unwinder {
     struct threads *threads;
     struct sym_frame *frames;
-    size_t depth;
     const struct options *options;
     size_t runners;
     uint64_t block_address; /* 0 if there is none */
@@ -94,7 +92,7 @@ static bool unwind(struct unwinder *unwinder, struct thread *thread,
     unwinder->block_address = 0;
 
     size_t count = sym_unwind(unwinder->threads->space, registers, &memory, unwinder->frames,
-                              unwinder->depth, &end);
+                              unwinder->options->stack.depth, &end);
     bool is_sure = end == SYM_STACK_COMPLETE || end == SYM_STACK_TOO_DEEP;
 
     CTR_RESERVE(&target->pool, thread->frames.items, count);
@@ -107,7 +105,7 @@ static bool unwind(struct unwinder *unwinder, struct thread *thread,
     return is_sure;
 }
 
-/* Whether that settles it. */
+/* Unwinds from sp and pc alone. Returns whether the stack is final. */
 static bool unwind_sleeper(struct unwinder *unwinder, struct thread *thread)
 {
     struct target *target = unwinder->threads->target;
@@ -256,8 +254,9 @@ static enum verdict look_at(struct unwinder *unwinder, struct thread *thread)
     if (!thread->call.sp)
         return watch_runner(unwinder, thread);
     /* A stop has interrupted the call already. */
-    return strchr("Tt", thread->state_letter) || call_bears_pause(target, &thread->call) ? TO_PAUSE
-                                                                                         : SETTLED;
+    return strchr("Tt", thread->state_letter) || call_is_restartable(target, &thread->call)
+               ? TO_PAUSE
+               : SETTLED;
 }
 
 /* Retries the threads that are running or have moved, for as long as that makes progress. */
@@ -268,9 +267,9 @@ static bool settle_all(struct unwinder *unwinder)
                                             unwinder->options->stack.always_stops};
     thread_list to_pause = {0};
     size_t left = threads->all.count;
-    bool is_well = true;
+    bool ok = true;
 
-    for (int64_t deadline = INT64_MAX; is_well && left && ctr_now() < deadline;) {
+    for (int64_t deadline = INT64_MAX; ok && left && ctr_now() < deadline;) {
         size_t had = left;
 
         if (deadline != INT64_MAX)
@@ -285,7 +284,7 @@ static bool settle_all(struct unwinder *unwinder)
             if (verdict == TO_PAUSE)
                 CTR_APPEND(&threads->target->pool, to_pause) = thread;
         }
-        is_well = pause_each(threads, to_pause, &handlers);
+        ok = pause_each(threads, to_pause, &handlers);
         CTR_EACH (thread, threads->all)
             left += thread->is_unsettled;
         if (left < had || deadline == INT64_MAX)
@@ -293,7 +292,7 @@ static bool settle_all(struct unwinder *unwinder)
     }
     CTR_EACH (thread, threads->all)
         stop_watching(unwinder, thread);
-    return is_well;
+    return ok;
 }
 
 static bool read_live(struct threads *threads, struct unwinder *unwinder)
@@ -358,9 +357,8 @@ static void read_core(struct threads *threads, struct unwinder *unwinder)
 
 bool threads_read(struct threads *threads, struct target *target, const struct options *options)
 {
-    struct unwinder unwinder = {threads,
-                                CTR_NEW(&target->pool, struct sym_frame, options->stack.depth),
-                                options->stack.depth, options};
+    struct unwinder unwinder = {
+        threads, CTR_NEW(&target->pool, struct sym_frame, options->stack.depth), options};
 
     *threads = (struct threads){.target = target, .is_whole = true};
     if (target->core)

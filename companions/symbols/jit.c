@@ -92,19 +92,19 @@ struct sym_object *sym_jit_open(struct sym_cache *cache, pid_t pid)
 {
     struct sym_jit *jit = CTR_NEW(&cache->pool, struct sym_jit, 1);
     struct ctr_buffer text = {0};
-    pid_t own_pid = pid;
+    pid_t inner_pid = pid;
     char name[40];
 
     jit->owner = geteuid();
     if (ctr_proc_read(&text, pid, "status")) {
         const char *uid = ctr_field(ctr_buffer_text(&text), "Uid");
         jit->owner = uid ? (uid_t)strtoul(uid, NULL, 10) : jit->owner;
-        own_pid = ctr_inner_id(ctr_buffer_text(&text), pid);
+        inner_pid = ctr_inner_id(ctr_buffer_text(&text), pid);
     }
     jit->started = start_time(pid);
     ctr_buffer_free(&text);
     jit->shares_our_tmp = shares_our_tmp(pid);
-    snprintf(name, sizeof name, "/tmp/perf-%d.map", own_pid);
+    snprintf(name, sizeof name, "/tmp/perf-%d.map", inner_pid);
     ctr_proc_path(jit->path, sizeof jit->path, pid, "root%s", name);
 
     struct sym_object *object = sym_object_new(cache, name);

@@ -67,13 +67,13 @@ static bool candidate_path(const struct sym_origin *origin, enum way way, char p
 static bool matches_in_maps(const struct sym_image *image, const struct ctr_mapping *wanted)
 {
     struct ctr_buffer text = {0};
-    struct ctr_mapping own;
+    struct ctr_mapping ours;
     bool is_alike = false;
 
     if (ctr_buffer_read_file(&text, "/proc/self/maps", 1 << 30))
-        for (char *rest = ctr_buffer_text(&text); ctr_next_mapping(&rest, &own);)
-            if (own.start == (uintptr_t)image->bytes)
-                is_alike = own.device == wanted->device && own.inode == wanted->inode;
+        for (char *rest = ctr_buffer_text(&text); ctr_next_mapping(&rest, &ours);)
+            if (ours.start == (uintptr_t)image->bytes)
+                is_alike = ours.device == wanted->device && ours.inode == wanted->inode;
     ctr_buffer_free(&text);
     return is_alike;
 }
@@ -134,7 +134,7 @@ static void find_file(struct sym_object *object)
         }
         sym_image_close(&object->image);
     }
-    /* A later mapping of the inode then gets an object of its own. */
+    /* A later mapping of the inode then gets an object of its ours. */
     object->image.is_rewritten = has_changed;
 }
 

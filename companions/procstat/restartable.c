@@ -3,7 +3,7 @@
  * yet, and starts again with the same deadline or with none. All others may fail, return a part of
  * their data, or wait for their whole timeout again.
  */
-#include "harmless.h"
+#include "calls.h"
 
 #include "base/parse.h"
 #include "machine/pids.h"
@@ -31,7 +31,7 @@ static bool socket_read_restarts(int fd)
            least <= 1;
 }
 
-static bool is_patient_terminal(int fd)
+static bool terminal_read_restarts(int fd)
 {
     struct termios modes;
 
@@ -63,13 +63,13 @@ static bool read_restarts(struct target *target, int fd)
     if (ctr_after(name, "socket:"))
         return ask_copy(target, fd, socket_read_restarts);
     if (ctr_after(name, "/dev/pts/") || ctr_after(name, "/dev/tty"))
-        return ask_copy(target, fd, is_patient_terminal);
+        return ask_copy(target, fd, terminal_read_restarts);
     return ctr_name_index(queues, CTR_LENGTH(queues), name) >= 0 ||
            (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0 &&
             S_ISFIFO(status.stx_mode));
 }
 
-bool call_bears_pause(struct target *target, const struct call *call)
+bool call_is_restartable(struct target *target, const struct call *call)
 {
     const uint64_t *arguments = call->arguments;
     int fd = (int)arguments[0];
