@@ -77,14 +77,14 @@ static void report_command_line(struct report *report, struct target *target)
         report_record(report, target, "command_line",
                       json_pack("{so}", "text", ctr_json_string(ctr_buffer_text(&line))));
     } else {
-        ctr_buffer_printf(&report->output.text, "%s\n", ctr_buffer_text(&line));
+        ctr_buffer_printf(report->out, "%s\n", ctr_buffer_text(&line));
     }
     ctr_buffer_free(&line);
 }
 
 static void add_strings(struct report *report, const char *label, const ctr_names *strings)
 {
-    struct ctr_buffer *out = &report->output.text;
+    struct ctr_buffer *out = report->out;
 
     for (size_t i = 0; i < strings->count; i++) {
         ctr_buffer_printf(out, "%s[%zu]: ", label, i);
@@ -96,7 +96,7 @@ static void add_strings(struct report *report, const char *label, const ctr_name
 static void add_text(struct report *report, const struct target *target,
                      const ctr_names *environment, const auxv_entries *auxv)
 {
-    struct ctr_buffer *out = &report->output.text;
+    struct ctr_buffer *out = report->out;
     bool has_arguments = report->options->args.arguments;
 
     if (has_arguments)

@@ -162,7 +162,7 @@ static json_t *descriptor_json(const struct descriptor *descriptor)
 bool report_files(struct report *report, struct target *target)
 {
     const struct options *options = report->options;
-    struct ctr_buffer *out = &report->output.text;
+    struct ctr_buffer *out = report->out;
     struct descriptors files;
 
     if (target->core)

@@ -38,7 +38,7 @@ static int report_on_each(struct report *report)
         bool is_whole = report_on(report, &target, operand, cache);
 
         if (is_whole)
-            report_start(report);
+            ctr_report_start(report->envelope);
         else
             report_failure(report, &target);
         bool is_written = report_flush(report);

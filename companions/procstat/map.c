@@ -169,7 +169,7 @@ static void add_text(struct report *report, const struct map *map)
     if (options->map.page_sizes)
         ctr_buffer_printf(&table.text, "  # %" PRIu64 "K in huge pages", map->total.huge / 1024);
     ctr_table_line(&table);
-    ctr_table_write(&table, &report->output.text);
+    ctr_table_write(&table, report->out);
     ctr_table_free(&table);
 }
 

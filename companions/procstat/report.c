@@ -11,67 +11,41 @@ enum {
     HEADING_BYTES = 70
 };
 
-/* Arguments and environments hold secrets, so the file is private in every format. */
-static bool open_output(struct report *report, struct ctr_error *error)
-{
-    const struct options *options = report->options;
-
-    if (!options->drawing)
-        return ctr_output_open(&report->output, options->output, STDOUT_FILENO, CTR_OUTPUT_PRIVATE,
-                               ctr_say, error);
-    report->format = *options->drawing;
-    report->format.style = CTR_OUTPUT_PRIVATE;
-    report->drawing =
-        ctr_report_open(&report->run,
-                        &(struct ctr_destination){&report->format, options->output, STDOUT_FILENO,
-                                                  .note = ctr_say, .note_fd = -1},
-                        error);
-    return report->drawing;
-}
-
 bool report_open(struct report *report, const struct options *options, int argc, char **argv,
                  struct ctr_error *error)
 {
+    const struct ctr_destination destination = {&report->format, options->output, STDOUT_FILENO,
+                                                .note = ctr_say, .note_fd = -1};
+
     *report = (struct report){options, .run = {"procstat", .started = ctr_clock(CLOCK_REALTIME)}};
-    if (options->is_json)
+    if (options->is_json) {
+        report->format = options->drawing ? *options->drawing : ctr_json_format;
         report->run.metadata =
             json_pack("{ss ss so}", "version", CTR_RELEASE, "command", options->name, "argv",
                       ctr_json_strings((const char **)argv, (size_t)argc));
-    if (!open_output(report, error)) {
-        json_decref(report->run.metadata);
-        return false;
     }
-    ctr_output_hold(&report->output, true);
-    if (options->is_json && !report->drawing)
-        ctr_buffer_add_json_line(&report->output.text, ctr_header_write(&report->run));
-    return true;
-}
-
-void report_start(struct report *report)
-{
-    if (report->drawing)
-        ctr_report_start(report->drawing);
+    /* Arguments and environments hold secrets, so the file is private in every format. */
+    report->format.style = CTR_OUTPUT_PRIVATE;
+    report->envelope = ctr_report_open(&report->run, &destination, error);
+    if (report->envelope)
+        report->out = options->drawing ? &report->drawn : ctr_report_text(report->envelope);
     else
-        ctr_output_hold(&report->output, false);
+        json_decref(report->run.metadata);
+    return report->envelope;
 }
 
 bool report_flush(struct report *report)
 {
-    if (!report->drawing)
-        return ctr_output_flush(&report->output, &(struct ctr_error){0});
-    for (char *rest = ctr_buffer_text(&report->output.text); *rest;)
-        ctr_report_record(report->drawing, json_loads(strsep(&rest, "\n"), 0, NULL));
-    ctr_buffer_free(&report->output.text);
-    return true;
+    for (char *rest = ctr_buffer_text(&report->drawn); *rest;)
+        ctr_report_record(report->envelope, json_loads(strsep(&rest, "\n"), 0, NULL));
+    ctr_buffer_free(&report->drawn);
+    return ctr_report_flush(report->envelope, &(struct ctr_error){0});
 }
 
 bool report_close(struct report *report, int status, struct ctr_error *error)
 {
-    if (report->options->is_json && !report->drawing)
-        ctr_buffer_add_json_line(&report->output.text, ctr_end_record(status));
+    bool is_closed = ctr_report_close(report->envelope, status, error);
 
-    bool is_closed = report->drawing ? ctr_report_close(report->drawing, status, error)
-                                     : ctr_output_close(&report->output, error);
     json_decref(report->run.metadata);
     return is_closed;
 }
@@ -94,7 +68,7 @@ static void add_arguments(struct ctr_buffer *out, const ctr_names *arguments, bo
 
 void report_heading(struct report *report, struct target *target, bool is_whole)
 {
-    struct ctr_buffer *out = &report->output.text;
+    struct ctr_buffer *out = report->out;
     const char *core_path = target->operand->core_path;
 
     if (report->options->is_json) {
@@ -125,7 +99,7 @@ void report_record(struct report *report, const struct target *target, const cha
 
     json_object_update(record, members);
     json_decref(members);
-    ctr_buffer_add_json_line(&report->output.text, record);
+    ctr_buffer_add_json_line(report->out, record);
 }
 
 void report_failure(struct report *report, const struct target *target)

@@ -7,17 +7,16 @@
 
 struct report {
     const struct options *options;
-    struct ctr_output output;
+    struct ctr_buffer *out;  /* where the commands write: the envelope's text, or `drawn` */
+    struct ctr_buffer drawn; /* JSON lines that are yet to be passed to a drawing format */
     size_t headings;
     struct ctr_run run;
     struct ctr_format format;
-    struct ctr_report *drawing; /* or NULL. It takes the JSON, and the output is never opened */
+    struct ctr_report *envelope;
 };
 
 bool report_open(struct report *report, const struct options *options, int argc, char **argv,
                  struct ctr_error *error);
-/* There is a process to report, so the file's old content may go. */
-void report_start(struct report *report);
 /* False once a write has failed. Closing says why. */
 bool report_flush(struct report *report);
 bool report_close(struct report *report, int status, struct ctr_error *error);

@@ -150,7 +150,7 @@ static json_t *group_json(struct target *target, const thread_list *group, bool 
 
 static void add_json(struct report *report, struct frame_views *views, const thread_list *group)
 {
-    struct ctr_buffer *out = &report->output.text;
+    struct ctr_buffer *out = report->out;
     struct target *target = views->threads->target;
     const struct thread *thread = group->items[0];
 
@@ -240,13 +240,13 @@ static void add_report(struct report *report, struct threads *threads, deadlocks
         if (options->is_json)
             add_json(report, &views, group);
         else
-            add_text(&report->output.text, &views, group);
+            add_text(report->out, &views, group);
     }
     CTR_EACH (cycle, cycles) {
         if (options->is_json)
             report_record(report, threads->target, "deadlock", deadlock_json(cycle));
         else
-            add_deadlock_text(&report->output.text, cycle);
+            add_deadlock_text(report->out, cycle);
     }
     ctr_hash_clear(&views.known);
 }

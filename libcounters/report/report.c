@@ -194,6 +194,11 @@ void ctr_report_record(struct ctr_report *report, json_t *record)
     json_decref(record);
 }
 
+struct ctr_buffer *ctr_report_text(struct ctr_report *report)
+{
+    return &report->shown.output.text;
+}
+
 bool ctr_report_flush(struct ctr_report *report, struct ctr_error *error)
 {
     bool recorded = ctr_output_flush(&report->recorded.output, error);

@@ -32,6 +32,8 @@ bool ctr_report_is_held(const struct ctr_report *report);
 void ctr_report_rows(struct ctr_report *report, ctr_rows rows);
 /* Takes over the reference. */
 void ctr_report_record(struct ctr_report *report, json_t *record);
+/* The unwritten output, for a tool that formats its own lines. They are not recorded. */
+struct ctr_buffer *ctr_report_text(struct ctr_report *report);
 /* False once any write has failed. */
 bool ctr_report_flush(struct ctr_report *report, struct ctr_error *error);
 /* The terminal has changed its size. */

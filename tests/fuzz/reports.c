@@ -24,14 +24,15 @@ static void make_each(struct target *target, const struct options *options)
 {
     static bool (*const commands[])(struct report *, struct target *) = {
         report_map, report_args, report_files, report_stack};
-    struct report report = {.options = options};
+    struct ctr_buffer out = {0};
+    struct report report = {options, &out};
 
     for (size_t i = 0; i < CTR_LENGTH(commands); i++)
         commands[i](&report, target);
-    for (char *rest = ctr_buffer_text(&report.output.text); *rest;)
+    for (char *rest = ctr_buffer_text(&out); *rest;)
         if (!(options->is_json ? is_json : is_printable)(strsep(&rest, "\n")) || !rest)
             abort();
-    ctr_buffer_free(&report.output.text);
+    ctr_buffer_free(&out);
 }
 
 void fuzz_reports(struct target *target)
