@@ -1,7 +1,7 @@
 /*
  * Reports a thread that has mapped new code, and delays it until a holder has paused it.
  *
- * * A BPF program cannot sleep, and a stop signal would reach the parent and every other thread. So
+ * A BPF program cannot sleep, and a stop signal would reach the parent and every other thread. So
  * the thread spins here, for the microseconds that a holder on another CPU needs to seize it.
  */
 #pragma once
@@ -58,26 +58,26 @@ REPEAT(spin_3, spin_2)
 REPEAT(spin_4, spin_3)
 REPEAT(spin_5, spin_4)
 
-INLINE void announce(struct thread *thread, struct pending_map *pending_map, bool must_wait)
+INLINE void announce(struct thread *thread, struct pending_map *map, bool must_wait)
 {
     struct task_struct *task = bpf_get_current_task_btf();
     __u64 nothing = 0;
 
     identify(thread, task);
-    pending_map->pid = thread->pid;
-    pending_map->tid = thread->tid;
-    pending_map->pc = PT_REGS_IP((const user_registers *)bpf_task_pt_regs(task));
+    map->pid = thread->pid;
+    map->tid = thread->tid;
+    map->pc = PT_REGS_IP((const user_registers *)bpf_task_pt_regs(task));
     if (must_wait && thread->tid)
-        pending_map->deadline = bpf_ktime_get_ns() + holding_value(HOLDING_TIMEOUT);
+        map->deadline = bpf_ktime_get_ns() + holding_value(HOLDING_TIMEOUT);
     if (holding_value(HOLDING_REFUSED) == thread->tid)
         bpf_map_update_elem(&holding, &(__u32){HOLDING_REFUSED}, &(__u32){0}, BPF_ANY);
-    if (bpf_map_push_elem(&pending_maps, pending_map, 0) != 0) {
+    if (bpf_map_push_elem(&pending_maps, map, 0) != 0) {
         lose(LOSS_FILE);
         return;
     }
     bpf_ringbuf_output(&first_bell, &nothing, sizeof nothing, BPF_RB_FORCE_WAKEUP);
     bpf_ringbuf_output(&second_bell, &nothing, sizeof nothing, BPF_RB_FORCE_WAKEUP);
-    spin_5(pending_map->tid, pending_map->deadline);
+    spin_5(map->tid, map->deadline);
 }
 
 /* It changes whenever the content may have. */
@@ -102,15 +102,14 @@ INLINE void announce_file(struct thread *thread, enum pending_map_cause cause, s
                           bool may_matter)
 {
     struct inode *inode = BPF_CORE_READ(file, f_inode);
-    struct pending_map pending_map = {
-        {BPF_CORE_READ(inode, i_sb, s_dev), BPF_CORE_READ(inode, i_ino)},
-        .version = version_of(inode),
-        .cause = cause};
-    const __u64 *known = bpf_map_lookup_elem(&known_files, &pending_map.file);
-    bool has_changed = known && *known != pending_map.version;
+    struct pending_map map = {{BPF_CORE_READ(inode, i_sb, s_dev), BPF_CORE_READ(inode, i_ino)},
+                              .version = version_of(inode),
+                              .cause = cause};
+    const __u64 *known = bpf_map_lookup_elem(&known_files, &map.file);
+    bool has_changed = known && *known != map.version;
 
     /* Stacks need each process's addresses, but a probe serves all that map the file. */
     if (has_changed || cause != PENDING_MAP_OF_FILE || settings.takes_stacks ||
         (!known && may_matter))
-        announce(thread, &pending_map, has_changed || !settings.running_pid);
+        announce(thread, &map, has_changed || !settings.running_pid);
 }

@@ -119,7 +119,8 @@ INLINE bool read_name(struct pt_regs *context, int argument, bool has_length, ch
     return bpf_probe_read_user(text, size, (void *)address) == 0;
 }
 
-/* Methods are numbered from 1 as they are met. 0, and a loss, if this one cannot be. */
+/* Methods are numbered from 1 in the order of their first call. 0, and a loss, if this one cannot
+ * be. */
 INLINE __u32 method_number(struct pt_regs *context, union method_probe probe)
 {
     struct method_name name = {.runtime = probe.runtime};

@@ -20,7 +20,7 @@
 enum {
     SIZED_AT_LOAD = 1,
     DEEPEST_NAMESPACE = 32,
-    SEAT_COUNT = 512
+    SLOT_COUNT = 512
 };
 
 const volatile struct settings settings SEC(".rodata.settings") = {0};
@@ -76,34 +76,34 @@ INLINE struct thread *thread_of(struct task_struct *task)
 
 /*
  * Finding task storage is a fifth of the cost of a system call's count. So where no arguments
- * need keeping, a counted thread takes the seat for its id, if that is free, until exec or exit.
+ * need keeping, a counted thread takes the slot for its id, if that is free, until exec or exit.
  */
-struct seat {
+struct slot {
     __u64 tid, entered_at;
     __u64 rest_of_cache_line[6];
 };
 
-MAP(seats, ARRAY, __u32, struct seat, SEAT_COUNT, 0);
+MAP(thread_slots, ARRAY, __u32, struct slot, SLOT_COUNT, 0);
 
 /* It may be free, or another's. */
-INLINE struct seat *seat_for(__u32 tid)
+INLINE struct slot *slot_for(__u32 tid)
 {
     if (settings.traces || settings.takes_stacks || settings.histogram)
         return NULL;
-    return bpf_map_lookup_elem(&seats, &(__u32){tid % SEAT_COUNT});
+    return bpf_map_lookup_elem(&thread_slots, &(__u32){tid % SLOT_COUNT});
 }
 
 /* Returns when its present call began, or 0. */
-INLINE __u64 leave_seat(__u32 tid)
+INLINE __u64 release_slot(__u32 tid)
 {
-    struct seat *seat = seat_for(tid);
+    struct slot *slot = slot_for(tid);
 
-    if (!seat || seat->tid != tid)
+    if (!slot || slot->tid != tid)
         return 0;
 
-    __u64 entered_at = seat->entered_at;
-    seat->entered_at = 0;
-    __sync_lock_test_and_set(&seat->tid, 0);
+    __u64 entered_at = slot->entered_at;
+    slot->entered_at = 0;
+    __sync_lock_test_and_set(&slot->tid, 0);
     return entered_at;
 }
 

@@ -23,10 +23,10 @@ int on_syscall(__u64 *context)
     const user_registers *registers = (void *)context[0];
     struct task_struct *task = bpf_get_current_task_btf();
     __u32 tid = task->pid;
-    struct seat *seat = seat_for(tid);
+    struct slot *slot = slot_for(tid);
 
-    if (seat && seat->tid == tid) {
-        seat->entered_at = bpf_ktime_get_ns();
+    if (slot && slot->tid == tid) {
+        slot->entered_at = bpf_ktime_get_ns();
         return 0;
     }
 
@@ -53,10 +53,10 @@ INLINE void count_syscall(__u32 number, bool is_32_bit, bool has_failed, __u64 e
                           __u64 elapsed)
 {
     bool is_direct = number < DIRECT_NUMBERS;
-    __u32 slot = number + (is_32_bit ? DIRECT_NUMBERS : 0);
+    __u32 index = number + (is_32_bit ? DIRECT_NUMBERS : 0);
     struct tally *tally;
 
-    if (is_direct && (tally = bpf_map_lookup_elem(&syscalls, &slot))) {
+    if (is_direct && (tally = bpf_map_lookup_elem(&syscalls, &index))) {
         tally->calls++;
         if (has_failed)
             tally->errors++;
@@ -77,14 +77,14 @@ INLINE int end_syscall(const __u64 *context, bool has_details)
     const user_registers *registers = (void *)context[0];
     struct task_struct *task = bpf_get_current_task_btf();
     __u32 tid = task->pid, phase = PHASE_COUNTING;
-    struct seat *seat = seat_for(tid);
+    struct slot *slot = slot_for(tid);
     struct thread *thread = NULL;
     /* The entry is not seen if it came before we did, or if seccomp refused the call. */
     __u64 entered_at;
 
-    if (seat && seat->tid == tid) {
-        entered_at = seat->entered_at;
-        seat->entered_at = 0;
+    if (slot && slot->tid == tid) {
+        entered_at = slot->entered_at;
+        slot->entered_at = 0;
     } else {
         thread = thread_of(task);
         if (!thread || thread->phase == PHASE_BEFORE_EXEC)
@@ -93,8 +93,8 @@ INLINE int end_syscall(const __u64 *context, bool has_details)
         phase = thread->phase;
         thread->entered_at = 0;
         thread->phase = PHASE_COUNTING;
-        if (seat && !seat->tid)
-            __sync_val_compare_and_swap(&seat->tid, 0, tid);
+        if (slot && !slot->tid)
+            __sync_val_compare_and_swap(&slot->tid, 0, tid);
     }
 
     __u64 elapsed = settings.times && entered_at ? bpf_ktime_get_ns() - entered_at : 0;
@@ -131,12 +131,12 @@ INLINE int end_syscall(const __u64 *context, bool has_details)
     measure(subject, MEASURE_RETURN, result);
     measure_arguments(subject, thread->arguments);
     if (settings.traces && phase == PHASE_COUNTING) {
-        __u64 slot = (__u32)number + (is_32_bit ? DIRECT_NUMBERS : 0);
+        __u64 index = (__u32)number + (is_32_bit ? DIRECT_NUMBERS : 0);
 
-        barrier_var(slot);
+        barrier_var(index);
         send_syscall(thread, subject, result,
                      (__u32)number < DIRECT_NUMBERS
-                         ? settings.path_arguments[slot & (2 * DIRECT_NUMBERS - 1)]
+                         ? settings.path_arguments[index & (2 * DIRECT_NUMBERS - 1)]
                          : 0);
     }
     return 0;

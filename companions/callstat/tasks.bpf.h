@@ -84,7 +84,7 @@ int on_exec(__u64 *context)
     bool is_by_descriptor = BPF_CORE_READ(program, fdpath);
     thread->phase = is_by_descriptor ? PHASE_IN_EXECVEAT : PHASE_IN_EXECVE;
     thread->pid = thread->depth = 0;
-    thread->entered_at |= leave_seat((__u32)context[1]);
+    thread->entered_at |= release_slot((__u32)context[1]);
     return 0;
 }
 
@@ -121,7 +121,7 @@ int on_thread_exit(__u64 *context)
     struct task_struct *task = (void *)context[0];
     struct thread *thread = settings.follows_children ? thread_of(task) : NULL;
 
-    leave_seat(task->pid);
+    release_slot(task->pid);
     if (thread && thread->is_descendant)
         add_descendants(-1);
     return 0;

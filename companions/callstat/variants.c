@@ -16,9 +16,9 @@ static void add_variant(struct variants *variants, struct ctr_pool *pool, uint64
     CTR_APPEND(pool, variants->addresses) = address;
 }
 
-/* If we have loaded the same file, our own loader has made one of the choices. */
-static void add_own_choice(struct variants *variants, struct ctr_pool *pool,
-                           const struct code_file *file, const char *name)
+/* If we have loaded the same file, our dynamic linker has resolved one of the variants. */
+static void add_resolved_here(struct variants *variants, struct ctr_pool *pool,
+                              const struct code_file *file, const char *name)
 {
     void *library = dlopen(file->name, RTLD_LAZY | RTLD_NOLOAD);
     void *chosen = library ? dlsym(library, name) : NULL;
@@ -64,8 +64,7 @@ static uint64_t address_taken(const struct instruction *instruction, const unsig
     return instruction->data;
 }
 
-/* A resolver takes the address of each function that it may return, or looks in the vDSO by name.
- */
+/* A resolver takes the address of each function it may return, or looks in the vDSO by name. */
 static void read_resolver(struct variants *variants, struct ctr_pool *pool,
                           const struct code_file *file, uint64_t resolver)
 {
@@ -103,7 +102,7 @@ struct variants variants_of(struct ctr_pool *pool, const struct code_file *file,
         return variants;
     }
     read_resolver(&variants, pool, file, symbol->address);
-    add_own_choice(&variants, pool, file, symbol->name);
+    add_resolved_here(&variants, pool, file, symbol->name);
     if (variants.is_in_vdso)
         variants.addresses.count = 0;
     return variants;

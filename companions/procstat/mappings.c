@@ -74,8 +74,27 @@ static void label_stack(struct target *target, mappings *all, uint64_t address, 
         mapping->label = tid ? ctr_pool_printf(&target->pool, "stack tid=%d", tid) : "stack";
 }
 
-static bool read_live(struct target *target, mappings *all)
+static void read_core(struct target *target, mappings *all)
 {
+    const struct sym_space *space = sym_core_space(target->core);
+    const struct ctr_mapping *each;
+    size_t count;
+
+    for (size_t i = 0; (each = sym_space_mapping(space, i)); i++)
+        add_mapping(&target->pool, all, each);
+    label_stack(target, all, sym_core_auxv(target->core, AT_RANDOM), 0);
+
+    const struct sym_thread *threads = sym_core_threads(target->core, &count);
+    for (size_t i = 0; i < count; i++)
+        label_stack(target, all, threads[i].registers.value[SYM_SP], threads[i].tid);
+}
+
+bool mappings_read(struct target *target, mappings *all)
+{
+    if (target->core) {
+        read_core(target, all);
+        return true;
+    }
     if (!target_read(target, "smaps"))
         return target_explain(target, "read the map of", errno);
     for (char *rest = target->file.data, *line; (line = strsep(&rest, "\n")) && *line;) {
@@ -97,28 +116,5 @@ static bool read_live(struct target *target, mappings *all)
         if (call_read(target, *tid, &call) && call.sp)
             label_stack(target, all, call.sp, *tid);
     }
-    return true;
-}
-
-static void read_core(struct target *target, mappings *all)
-{
-    const struct sym_space *space = sym_core_space(target->core);
-    const struct ctr_mapping *each;
-    size_t count;
-
-    for (size_t i = 0; (each = sym_space_mapping(space, i)); i++)
-        add_mapping(&target->pool, all, each);
-    label_stack(target, all, sym_core_auxv(target->core, AT_RANDOM), 0);
-
-    const struct sym_thread *threads = sym_core_threads(target->core, &count);
-    for (size_t i = 0; i < count; i++)
-        label_stack(target, all, threads[i].registers.value[SYM_SP], threads[i].tid);
-}
-
-bool mappings_read(struct target *target, mappings *all)
-{
-    if (!target->core)
-        return read_live(target, all);
-    read_core(target, all);
     return true;
 }

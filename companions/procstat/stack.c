@@ -16,15 +16,20 @@ static const char *call_text(struct target *target, const struct call *call)
                                     : ctr_pool_printf(&target->pool, "syscall_%ld", call->number);
 }
 
+static void add_name(struct ctr_buffer *out, const char *name)
+{
+    if (!name)
+        return;
+    ctr_buffer_add(out, " [");
+    ctr_buffer_add_printable(out, name);
+    ctr_buffer_add(out, "]");
+}
+
 static void add_thread(struct ctr_buffer *out, const struct thread *thread)
 {
     ctr_buffer_add(out, "lwp# ");
     ctr_buffer_add_count(out, (uint64_t)thread->tid);
-    if (thread->name) {
-        ctr_buffer_add(out, " [");
-        ctr_buffer_add_printable(out, thread->name);
-        ctr_buffer_add(out, "]");
-    }
+    add_name(out, thread->name);
 }
 
 static void add_wait(struct ctr_buffer *out, const struct thread *thread)
@@ -68,11 +73,8 @@ static void add_banner(struct ctr_buffer *out, const thread_list *group)
         if (next > first + 1)
             ctr_buffer_printf(out, "-%d", group->items[next - 1]->tid);
         if (thread->name &&
-            (next == group->count || strcmp(group->items[next]->name, thread->name) != 0)) {
-            ctr_buffer_add(out, " [");
-            ctr_buffer_add_printable(out, thread->name);
-            ctr_buffer_add(out, "]");
-        }
+            (next == group->count || strcmp(group->items[next]->name, thread->name) != 0))
+            add_name(out, thread->name);
     }
     ctr_buffer_add(out, "\n");
 }

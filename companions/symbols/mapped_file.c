@@ -16,12 +16,12 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-enum way {
+enum route {
     BY_PATH,
     BY_ROOT,
     BY_MAP_FILES, /* reaches deleted files, but needs CAP_SYS_ADMIN or CAP_CHECKPOINT_RESTORE */
     BY_EXE,
-    WAY_COUNT
+    ROUTE_COUNT
 };
 
 /* A process in a chroot has its files listed from outside it. */
@@ -33,18 +33,18 @@ static int root_prefix(pid_t pid, const char *path)
     return length > 1 && strncmp(path, root, length) == 0 && path[length] == '/' ? (int)length : 0;
 }
 
-static bool candidate_path(const struct sym_origin *origin, enum way way, char path[PATH_MAX])
+static bool candidate_path(const struct sym_origin *origin, enum route route, char path[PATH_MAX])
 {
     static const char deleted[] = " (deleted)";
     const struct ctr_mapping *mapping = &origin->mapping;
     int length = (int)strnlen(mapping->path, PATH_MAX), mark = sizeof deleted - 1;
 
-    if (!mapping->path[0] || (way != BY_PATH && origin->pid <= 0))
+    if (!mapping->path[0] || (route != BY_PATH && origin->pid <= 0))
         return false;
     /* A file that was installed again has the same build id. */
     if (mapping->build_id && length > mark && strcmp(mapping->path + length - mark, deleted) == 0)
         length -= mark;
-    switch (way) {
+    switch (route) {
     case BY_PATH:
         return snprintf(path, PATH_MAX, "%.*s", length, mapping->path) < PATH_MAX;
     case BY_ROOT: {
@@ -78,7 +78,7 @@ static bool matches_in_maps(const struct sym_image *image, const struct ctr_mapp
     return is_alike;
 }
 
-static bool is_the_file(struct sym_object *object, enum way way)
+static bool is_the_file(struct sym_object *object, enum route route)
 {
     const struct sym_origin *origin = &object->origin;
     const struct ctr_mapping *mapping = &origin->mapping;
@@ -87,7 +87,7 @@ static bool is_the_file(struct sym_object *object, enum way way)
     if (mapping->build_id)
         return sym_image_build_id(&object->image, object->cache) == mapping->build_id;
     if (!mapping->inode && origin->pid > 0)
-        return way != BY_PATH;
+        return route != BY_PATH;
     if (!mapping->inode)
         return !origin->not_after || status->st_mtime <= origin->not_after;
     if (status->st_ino == mapping->inode && (!mapping->device || status->st_dev == mapping->device))
@@ -100,12 +100,12 @@ static int64_t nanoseconds(struct timespec time)
     return time.tv_sec * CTR_SECOND + time.tv_nsec;
 }
 
-static bool has_changed_since_mapped(const struct sym_object *object, enum way way)
+static bool has_changed_since_mapped(const struct sym_object *object, enum route route)
 {
     const struct stat *status = &object->image.status;
     int64_t made_at = object->origin.mapping.made_at;
     /* cp -p preserves mtime, and chmod or unlink changes ctime without changing the content. */
-    struct timespec changed = way <= BY_ROOT ? status->st_ctim : status->st_mtim, now;
+    struct timespec changed = route <= BY_ROOT ? status->st_ctim : status->st_mtim, now;
 
     clock_gettime(CLOCK_REALTIME, &now);
     /* A timestamp in the future is from another machine's clock. */
@@ -119,14 +119,14 @@ static void find_file(struct sym_object *object)
     bool has_changed = false;
 
     object->problem = "the file was deleted or replaced";
-    for (enum way way = 0; way < WAY_COUNT; way++) {
-        if (!candidate_path(&object->origin, way, path))
+    for (enum route route = 0; route < ROUTE_COUNT; route++) {
+        if (!candidate_path(&object->origin, route, path))
             continue;
         if (!sym_image_open(&object->image, object->cache, path)) {
-            if (way <= BY_ROOT && errno != ENOENT && errno != ESRCH)
+            if (route <= BY_ROOT && errno != ENOENT && errno != ESRCH)
                 object->problem = sym_intern(object->cache, strerror(errno));
-        } else if (is_the_file(object, way)) {
-            has_changed = has_changed_since_mapped(object, way);
+        } else if (is_the_file(object, route)) {
+            has_changed = has_changed_since_mapped(object, route);
             if (!has_changed) {
                 object->problem = NULL;
                 return;
@@ -187,8 +187,9 @@ int sym_object_fd(struct sym_object *object)
     if (object->fd >= 0 || !object->image.path)
         return object->fd;
     reopen(object, object->image.path);
-    for (enum way way = 0; way < WAY_COUNT && object->fd < 0 && object->origin.mapping.path; way++)
-        if (candidate_path(&object->origin, way, path))
+    for (enum route route = 0; route < ROUTE_COUNT && object->fd < 0 && object->origin.mapping.path;
+         route++)
+        if (candidate_path(&object->origin, route, path))
             reopen(object, path);
     return object->fd;
 }

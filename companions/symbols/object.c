@@ -30,7 +30,7 @@ struct sym_object *sym_object_of_bytes(struct sym_cache *cache, const char *path
 }
 
 /* Every 64-bit process has the same one. Its section headers come last. */
-struct sym_object *sym_own_vdso(struct sym_cache *cache)
+struct sym_object *sym_local_vdso(struct sym_cache *cache)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);

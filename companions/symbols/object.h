@@ -50,7 +50,7 @@ struct sym_object {
 struct sym_object *sym_object_new(struct sym_cache *cache, const char *path);
 struct sym_object *sym_object_of_bytes(struct sym_cache *cache, const char *path, const void *bytes,
                                        size_t size);
-struct sym_object *sym_own_vdso(struct sym_cache *cache);
+struct sym_object *sym_local_vdso(struct sym_cache *cache);
 void sym_object_close(struct sym_object *object);
 /* Fills in the segments and build id. False if it is not an ELF file that can be read. */
 bool sym_object_read_headers(struct sym_object *object);

@@ -90,7 +90,7 @@ struct sym_object *sym_region_object(struct sym_space *space, struct sym_region 
             space->cache, &(struct sym_origin){space->pid, *mapping, space->dumped});
     /* A 32-bit process has a different one. */
     else if (space->pid > 0 && mapping->start > UINT32_MAX && strcmp(mapping->path, "[vdso]") == 0)
-        region->object = sym_own_vdso(space->cache);
+        region->object = sym_local_vdso(space->cache);
     return region->object;
 }
 

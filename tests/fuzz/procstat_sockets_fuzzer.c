@@ -10,12 +10,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 {
     struct target target = {0};
     struct socket_reader reader = {.target = &target};
-    struct socket_info metadata;
+    struct socket_info info;
 
     fuzz_serve(patterns, CTR_LENGTH(patterns), bytes, size);
     for (uint64_t inode = 0; inode < 10; inode++)
-        if (socket_find_listed(&reader, inode, &metadata) &&
-            !(metadata.family && metadata.type && metadata.local.address))
+        if (socket_find_listed(&reader, inode, &info) &&
+            !(info.family && info.type && info.local.address))
             abort();
     fuzz_stop_serving();
     target_close(&target);
