@@ -101,7 +101,7 @@ void ctr_counters_close(struct ctr_counters *counters)
 }
 
 /* With a socket's last CPU, its devices' counters stop for good, and still read without error. */
-static bool read_device(struct ctr_counters *counters, const struct ctr_open_group *group)
+static bool read_device(struct ctr_counters *counters, struct ctr_open_group *group)
 {
     const struct ctr_reading *reading = &counters->latest[group->members.items->part];
     uint64_t before = reading->enabled;

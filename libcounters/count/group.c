@@ -121,9 +121,8 @@ __attribute__((cold)) static bool read_again(int fd, struct ctr_group_reading *r
 }
 
 /* The members from first up to end are one group in the kernel. */
-static inline __attribute__((always_inline)) bool read_members(struct ctr_counters *counters,
-                                                               const struct ctr_open_group *group,
-                                                               size_t first, size_t end)
+static inline __attribute__((always_inline)) bool
+read_members(struct ctr_counters *counters, struct ctr_open_group *group, size_t first, size_t end)
 {
     bool has_helper = group->helper >= 0 && end == group->members.count;
     size_t expected = end - first + has_helper;
@@ -140,7 +139,11 @@ static inline __attribute__((always_inline)) bool read_members(struct ctr_counte
     if ((got <= 0 && (got == 0 || !read_again(fd, &reading))) || reading.count < expected)
         return false;
 
-    counters->has_waited |= reading.running != reading.enabled;
+    /* The starvation check is skipped until a group waits, and then needs to know since when. */
+    if (reading.running == reading.enabled)
+        group->ran = group->waiting_since = reading.running;
+    else
+        counters->has_waited = true;
 
     /* Closing the leader does not split the group while a forked child holds its descriptor. */
     const uint64_t *value = reading.values + (reading.count > expected ? first : 0);
@@ -155,7 +158,7 @@ static inline __attribute__((always_inline)) bool read_members(struct ctr_counte
     return true;
 }
 
-bool ctr_group_read(struct ctr_counters *counters, const struct ctr_open_group *group)
+bool ctr_group_read(struct ctr_counters *counters, struct ctr_open_group *group)
 {
     if (!group->is_split)
         return read_members(counters, group, 0, group->members.count);

@@ -13,4 +13,4 @@ const struct ctr_member *ctr_group_open(struct ctr_open_group *group,
 void ctr_group_close(const struct ctr_open_group *group);
 void ctr_group_enable(const struct ctr_open_group *group, bool enable);
 /* Into the counters' latest readings. */
-bool ctr_group_read(struct ctr_counters *counters, const struct ctr_open_group *group);
+bool ctr_group_read(struct ctr_counters *counters, struct ctr_open_group *group);

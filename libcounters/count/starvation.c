@@ -90,7 +90,7 @@ static bool reopen_split(const struct ctr_counters *counters, struct ctr_open_gr
 }
 
 /* The new readings go on from the old ones. */
-static void rebase(struct ctr_counters *counters, const struct ctr_open_group *group)
+static void rebase(struct ctr_counters *counters, struct ctr_open_group *group)
 {
     struct ctr_reading before[CTR_GROUP_LIMIT];
 

@@ -123,7 +123,7 @@ static long own_switches(void)
 }
 
 /* It is on the PMU if it runs between two reads, unless that was on our CPU while we were off. */
-static bool read_for_activity(struct ctr_counters *counters, const struct ctr_open_group *group,
+static bool read_for_activity(struct ctr_counters *counters, struct ctr_open_group *group,
                               bool *is_active)
 {
     const struct ctr_reading *now =
@@ -153,12 +153,13 @@ static void follow_timer(struct ctr_open_group *group, uint64_t running, uint64_
 }
 
 /* A group that is switched out with no slots comes back to the last user's, which then count. */
-static bool took_foreign_slots(const struct ctr_counters *counters, const ctr_group *group,
+static bool took_foreign_slots(const struct ctr_counters *counters,
+                               const struct ctr_member *members, size_t last,
                                const struct ctr_reading *before, uint64_t span)
 {
-    for (size_t i = 0; i < group->count; i++)
-        if (group->items[i].part != CTR_HELPER &&
-            counters->latest[group->items[i].part].value - before[i].value >
+    for (size_t i = 0; i <= last; i++)
+        if (members[i].part != CTR_HELPER &&
+            counters->latest[members[i].part].value - before[i].value >
                 MOST_SLOTS_PER_NS * (span + CTR_MILLISECOND / 10))
             return true;
     return false;
@@ -190,7 +191,7 @@ bool ctr_topdown_read(struct ctr_counters *counters, struct ctr_open_group *grou
     /* The few microseconds from a read to a disable are too few to be called stale. */
     bool is_stale =
         span && group->fraction_age > oldest * span && group->fraction_age > CTR_MILLISECOND / 10;
-    bool is_foreign = took_foreign_slots(counters, &group->members, before, span);
+    bool is_foreign = took_foreign_slots(counters, members, last, before, span);
     const char *flaw = is_foreign || group->has_foreign_fractions ? foreign_reason
                        : is_stale                                 ? stale_reason
                                                                   : NULL;
