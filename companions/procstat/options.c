@@ -97,9 +97,18 @@ static const struct ctr_option stack_options[] = {
     {0},
 };
 
+static const char all_formats[] = "text, json, folded, html";
+
+static const char *offered_formats(struct ctr_session *session)
+{
+    const struct ctr_subcommand *subcommand = session->options.subcommand;
+
+    return !subcommand || subcommand->options == stack_options ? all_formats : "text, json";
+}
+
 static const struct ctr_option common_options[] = {
-    {0, "format", "FORMAT", "%s; JSON is one object to a line", CTR_STORE(format),
-     .choices = "text, json, folded, html",
+    {0, "format", "FORMAT", "text, json (one object to a line); for stack also folded, html",
+     CTR_STORE(format), .choices = all_formats, .find_choices = offered_formats,
      .refusal = "unknown format '%.50s'; give text or json, or for stack folded or html"},
     CTR_SHARED(0, output, .help = "write the report there"),
     CTR_SHARED('h', help),

@@ -96,6 +96,8 @@ completes() {
     [ "$(completes cputrack -c cs,TASK-)" = cs,task-clock ]
     [ "$(completes cputrack -c cs,pic1=task-)" = task-clock ]
     [ "$(completes procstat st)" = stack ]
+    [ "$(completes procstat map --format "")" = "text json" ]
+    [ "$(completes procstat stack --format f)" = folded ]
     [ "$(completes cputop --format fo)" = folded ]
     [ "$(completes trapstat -e major)" = major-fault ]
     [ "$(completes busstat -w node0,pic0=remote)" = remote_allocs ]
