@@ -10,6 +10,12 @@ struct recorded_object {
     uint32_t object;
 };
 
+/* A system call's stack is taken at entry and its count at return, so either may be greater. */
+struct called {
+    const char *name;
+    uint64_t calls, with_stack;
+};
+
 static const char unknown[] = "[unknown]", truncated[] = "[truncated]", no_stack[] = "[no stack]";
 
 void records_begin(struct record_reader *reader, const char *tool, unsigned detail)
@@ -18,8 +24,9 @@ void records_begin(struct record_reader *reader, const char *tool, unsigned deta
                            : strcmp(tool, "procstat") == 0 ? VALUE_THREADS
                                                            : VALUE_SAMPLES;
 
-    *reader =
-        (struct record_reader){.detail = detail, .objects = CTR_HASH_OF(struct recorded_object)};
+    *reader = (struct record_reader){.detail = detail,
+                                     .objects = CTR_HASH_OF(struct recorded_object),
+                                     .called = CTR_HASH_BY_NAME(struct called)};
     profile_init(&reader->profile);
     reader->profile.has_chains = true;
     reader->profile.count_type = reader->profile.weight_type = type;
@@ -32,6 +39,7 @@ void records_end(struct record_reader *reader)
         ctr_say("left out %zu damaged stack%s of the recording", reader->damaged,
                 reader->damaged == 1 ? "" : "s");
     ctr_hash_clear(&reader->objects);
+    ctr_hash_clear(&reader->called);
     profile_free(&reader->profile);
 }
 
@@ -139,8 +147,8 @@ static uint32_t read_frame(struct record_reader *reader, const json_t *record, c
     if (profile->count_type == VALUE_SAMPLES)
         return read_function(reader, name,
                              json_array_get(json_object_get(record, "objects"), index));
-    if (strcmp(name, truncated) == 0)
-        return profile_marker(profile, truncated);
+    if (strcmp(name, truncated) == 0 || strcmp(name, no_stack) == 0)
+        return profile_marker(profile, name);
 
     const json_t *details = json_array_get(json_object_get(record, "details"), index);
     return profile_function(
@@ -190,6 +198,12 @@ static struct stack_key read_task(struct record_reader *reader, const json_t *ta
         .cpu = UNKNOWN_ID};
 }
 
+static struct called *called_in(struct record_reader *reader, const json_t *record)
+{
+    return ctr_hash_get(&reader->called,
+                        profile_name(&reader->profile, ctr_json_text(record, "name", unknown)));
+}
+
 static bool read_stack(struct record_reader *reader, const json_t *record)
 {
     struct profile *profile = &reader->profile;
@@ -207,6 +221,8 @@ static bool read_stack(struct record_reader *reader, const json_t *record)
         return false;
     if (events)
         profile->weight_type = VALUE_EVENTS;
+    if (profile->count_type == VALUE_CALLS)
+        called_in(reader, record)->with_stack += samples;
     json_array_foreach (threads, index, item) {
         size_t full_depth = depth;
         struct stack_key key = read_task(reader, item, functions, &full_depth);
@@ -229,18 +245,33 @@ static bool read_stack(struct record_reader *reader, const json_t *record)
     return true;
 }
 
-/* It follows the stacks. Calls that have none are added, so that shares are of all the calls. */
-static void read_call_summary(struct profile *profile, const json_t *record)
+static void add_calls_without_stack(struct record_reader *reader, const struct called *called)
 {
+    if (called->calls <= called->with_stack)
+        return;
+
+    json_t *record = json_pack("{ss s[s] sI}", "name", called->name, "frames", no_stack, "samples",
+                               (json_int_t)(called->calls - called->with_stack));
+    reader->damaged += !read_stack(reader, record);
+    json_decref(record);
+}
+
+/* It follows the stacks. Calls that have none are added, so that shares are of all the calls. */
+static void read_call_summary(struct record_reader *reader, const json_t *record)
+{
+    struct profile *profile = &reader->profile;
     uint64_t calls = count_of(json_object_get(record, "calls"));
 
     profile->seconds = ctr_json_number(record, "time", 0);
     profile->is_incomplete =
         count_of(json_object_get(record, "lost")) || count_of(json_object_get(record, "gaps"));
+    if (calls && !profile->samples)
+        ctr_say("the calls have no stacks; record them with callstat --stacks");
+    for (uint32_t i = 0; i < reader->called.count; i++)
+        add_calls_without_stack(reader, ctr_hash_at(&reader->called, i));
     if (calls <= profile->samples)
         return;
-    if (!profile->samples)
-        ctr_say("the calls have no stacks; record them with callstat --stacks");
+    /* The rest have no name either, as -T left their rows out. */
     calls -= profile->samples;
     profile_add(profile, (struct stack_key){no_stack, 0, UNKNOWN_ID, UNKNOWN_ID, UNKNOWN_ID},
                 &(uint32_t){profile_marker(profile, no_stack)}, 1, calls, calls);
@@ -253,6 +284,8 @@ void records_read(void *context, json_t *record)
 
     if (strcmp(type, "stack") == 0)
         reader->damaged += !read_stack(reader, record);
+    else if (strcmp(type, "call") == 0)
+        called_in(reader, record)->calls += count_of(json_object_get(record, "calls"));
     else if (strcmp(type, "symbol") == 0)
         read_symbol(reader, record);
     else if (strcmp(type, "object") == 0)
@@ -263,7 +296,7 @@ void records_read(void *context, json_t *record)
     else if (strcmp(type, "error") == 0)
         reader->profile.is_incomplete = true;
     else if (strcmp(type, "summary") == 0 && reader->profile.count_type == VALUE_CALLS)
-        read_call_summary(&reader->profile, record);
+        read_call_summary(reader, record);
     else if (strcmp(type, "summary") == 0 || strcmp(type, "progress") == 0)
         read_summary(reader, record);
 }

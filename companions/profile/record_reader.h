@@ -21,6 +21,7 @@ struct record_reader {
     struct profile profile;
     unsigned detail;
     struct ctr_hash objects;  /* by their ids in the records */
+    struct ctr_hash called;   /* callstat's calls, by name */
     const char *process_name; /* for the threads of a core, which have none */
     uint64_t elided_before;   /* by the run that made the records */
     size_t damaged;           /* records that were left out */

@@ -45,7 +45,7 @@ load ../lib/callstat
     callstat -u a.out:leaf --stacks 3 --format html -o page callmaker split 100
     grep -q '"summary":"300 calls in .*"unit":"calls"' page
     callstat -u a.out:leaf --stacks 3 --table-size 1 --format folded -o folded callmaker split 100
-    [[ $(<folded) == $'leaf;split;left;leaf 200\n[no stack] 100' ]]
+    [[ $(<folded) == $'leaf;split;left;leaf 200\nleaf;[no stack] 100' ]]
     run -2 callstat --format folded true
     [[ $output == *'add --stacks'* ]]
     run -2 callstat --stacks 3 -T 1 --format html true

@@ -147,11 +147,13 @@ END
 
 @test "callstat 0.1.0's stacks are read as calls" {
     local calls=$PROJECT/tests/fixtures/recordings/callstat/schema-1.jsonl total
-    total=$(jq 'select(.type == "summary").calls' "$calls")
+    # exit_group has a stack, but never returns to be counted.
+    total=$(jq 'select(.type == "summary").calls + 1' "$calls")
     cputop --replay "$calls" -g >report
     [[ $(head -n 1 report) == "# $total calls in "*' s' && $(sed -n 2p report) == *'total    calls  object'* ]]
     cputop --replay "$calls" --format folded >stacks
     grep -qx 'leaf;split;left;leaf 4' stacks
+    grep -qxF 'execve;[no stack] 1' stacks
     [[ $(awk '{ sum += $NF } END { print sum }' stacks) == "$total" ]]
     cputop --replay "$calls" --format html | grep -q '"unit":"calls"'
     run -1 cputop --replay "$calls" --annotate leaf

@@ -215,6 +215,21 @@ static void calls_without_a_stack_keep_their_share(void **state)
     records_end(&reader);
 }
 
+static void a_call_that_never_returns_hides_no_other(void **state)
+{
+    struct record_reader reader;
+
+    (void)state;
+    READ(&reader, "callstat", "{'type':'call','name':'read','calls':5}",
+         "{'type':'call','name':'execve','calls':1}", "{'type':'call','name':'read','calls':4}",
+         "{'type':'stack','frames':['f'],'samples':7,'name':'read'}",
+         "{'type':'stack','frames':['g'],'samples':3,'name':'exit'}",
+         "{'type':'summary','time':2,'calls':10,'lost':2}");
+    assert_string_equal(stacks_of(&reader.profile),
+                        "read f 7;exit g 3;read [no stack] 2;execve [no stack] 1;");
+    records_end(&reader);
+}
+
 static void each_thread_counts_once_under_its_name(void **state)
 {
     struct record_reader reader;
@@ -262,6 +277,7 @@ int main(void)
         cmocka_unit_test(ranking_is_by_weight_and_counts_recursion_once),
         cmocka_unit_test(samples_may_weigh_events),
         cmocka_unit_test(calls_without_a_stack_keep_their_share),
+        cmocka_unit_test(a_call_that_never_returns_hides_no_other),
         cmocka_unit_test(each_thread_counts_once_under_its_name),
         cmocka_unit_test(too_deep_a_stack_is_cut_for_a_thread_and_damage_for_a_sample),
     };
