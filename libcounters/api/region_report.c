@@ -47,6 +47,7 @@ static void describe(struct request *request, const struct ctr_format *format)
         /* As a string, the file is the program's name. */
         const char *name = ctr_machine_read(setup->machine, "/proc/self/cmdline");
 
+        name = name ? ctr_pool_copy(&request->batch.pool, name) : NULL;
         request->run.metadata = ctr_metadata_new(setup->machine, &name, name ? 1 : 0);
     }
 }

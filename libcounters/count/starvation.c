@@ -93,11 +93,12 @@ static bool reopen_split(const struct ctr_counters *counters, struct ctr_open_gr
 static void rebase(struct ctr_counters *counters, struct ctr_open_group *group)
 {
     struct ctr_reading before[CTR_GROUP_LIMIT];
+    size_t count = group->members.count;
 
-    for (size_t i = 0; i < group->members.count; i++)
+    for (size_t i = 0; i < count; i++)
         before[i] = counters->latest[group->members.items[i].part];
     ctr_group_read(counters, group);
-    for (size_t i = 0; i < group->members.count; i++)
+    for (size_t i = 0; i < count; i++)
         ctr_counters_rewind(counters, group->members.items[i].part, before[i]);
 }
 

@@ -60,15 +60,15 @@ struct ctr_layout {
     bool totals_follow_grouping; /* as shown; a recording's do not */
 
     bool has_one_set;
-    bool has_rates;         /* each count comes with its rate */
-    bool metrics_add_up;    /* over time, if a formula has one input */
-    bool is_sparse;         /* the set grows, and an event that a row leaves out counted 0 */
-    const char *event_noun; /* of a sparse run: CSV's heading for the event */
+    bool has_rates;      /* each count comes with its rate */
+    bool metrics_add_up; /* over time, if a formula has one input */
+    bool is_sparse;      /* the set grows, and an event that a row leaves out counted 0 */
 
-    enum ctr_text_style text;
-    int type_width;  /* of the row's type in lines; 0 leaves out the column, and so the totals */
     bool hides_rows; /* text has only the statistics that follow them */
     bool shows_span; /* a line starts with the time that it covers, not the time of its end */
+    enum ctr_text_style text;
+    int type_width; /* of the row's type in lines; 0 leaves out the column, and so the totals */
+    const char *event_noun; /* of a sparse run: CSV's heading for the event */
 };
 
 enum ctr_layout_id {

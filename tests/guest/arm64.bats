@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # The cross-built monitors and library, on the real PMUv3 driver with exact instruction counts.
 
-load ../cli/common
+load ../lib/common
 
 setup_file() {
     export JOB=$BATS_FILE_TMPDIR/job
