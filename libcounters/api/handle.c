@@ -3,6 +3,7 @@
 
 #include "base/cancel.h"
 #include "base/clock.h"
+#include "count/group.h"
 #include "machine/pids.h"
 
 #include <math.h>
@@ -337,13 +338,36 @@ __attribute__((noinline)) static int read_in_full(struct counters *counters,
     return leave(counters);
 }
 
+/* The usual read with a system call. False if the counts are not simply exact. */
+__attribute__((noinline)) static bool read_one_group(struct counters *counters,
+                                                     struct counters_value *values)
+{
+    struct ctr_counters *opened = counters->opened.items[0];
+
+    pthread_mutex_lock(&counters->lock);
+
+    bool is_exact =
+        !opened->has_waited && ctr_group_read(opened, opened->groups.items) && !opened->has_waited;
+    if (is_exact && counters->is_started)
+        ctr_witness_follow(&counters->witness, opened->latest->enabled);
+    for (size_t i = 0; i < counters->event_count; i++)
+        values[i] = (struct counters_value){opened->latest[i].value - opened->origin[i].value,
+                                            COUNTERS_EXACT, 1, NULL};
+    pthread_mutex_unlock(&counters->lock);
+    return is_exact && ctr_witness_is_at_rest(&counters->witness);
+}
+
 int counters_read(struct counters *counters, struct counters_value *values, size_t length,
                   struct counters_error *error)
 {
     size_t width = counters->event_count;
 
-    if (!counters->shortcuts || length < width || !is_owner(counters))
+    if (length < width || !is_owner(counters))
         return read_in_full(counters, values, length, error);
+    if (!counters->shortcuts)
+        return counters->is_one_group && read_one_group(counters, values)
+                   ? 0
+                   : read_in_full(counters, values, length, error);
     for (size_t i = 0; i < width; i++) {
         /* The origin first: if another thread resets meanwhile, the count is still not negative. */
         uint64_t origin =

@@ -19,6 +19,7 @@ struct counters {
     unsigned forks;
     size_t event_count;
     struct ctr_shortcut *shortcuts; /* NULL unless every event has one */
+    bool is_one_group;              /* with a counter for each event */
     struct ctr_witness witness;
 
     pthread_mutex_t lock;

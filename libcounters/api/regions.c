@@ -195,7 +195,7 @@ int counters_region_begin(struct counters_regions *regions, const char *name,
     if (regions->setup.needs_usage)
         region->usage = ctr_usage_of_self();
     /* Counters are read last at a begin and first at an end, to leave out our own work. */
-    ctr_counters_read_rdpmc(thread->counters, thread->pages, &thread->witness);
+    ctr_counters_read_rdpmc(thread->counters, thread->pages, NULL);
     memcpy(region->readings, thread->counters->latest,
            regions->plan->parts.count * sizeof *region->readings);
     return 0;

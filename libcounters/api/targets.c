@@ -26,14 +26,17 @@ static void find_shortcuts(struct counters *counters)
     const struct ctr_plan *plan = counters->opened.items[0]->plan;
     struct ctr_shortcut *shortcuts =
         CTR_NEW(&counters->setup.pool, struct ctr_shortcut, counters->event_count);
+    bool has_pages = true;
 
     for (size_t i = 0; i < counters->event_count; i++) {
         if (plan->first_part[i + 1] != i + 1 || plan->parts.items[i].weight != 1 ||
-            !counters->pages[i])
+            plan->parts.items[i].needs_slots)
             return;
         shortcuts[i].page = counters->pages[i];
+        has_pages &= counters->pages[i] != NULL;
     }
-    counters->shortcuts = shortcuts;
+    counters->shortcuts = has_pages ? shortcuts : NULL;
+    counters->is_one_group = plan->groups.count == 1;
 }
 
 static bool open_thread(struct counters *counters)
@@ -42,9 +45,8 @@ static bool open_thread(struct counters *counters)
         return false;
     CTR_RESERVE(&counters->setup.pool, counters->pages,
                 counters->opened.items[0]->plan->parts.count);
-    if (!counters->setup.has_pages)
-        return true;
-    ctr_pages_map(counters->opened.items[0], counters->pages);
+    if (counters->setup.has_pages)
+        ctr_pages_map(counters->opened.items[0], counters->pages);
     find_shortcuts(counters);
     return true;
 }

@@ -1,5 +1,6 @@
 #include "count/group.h"
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "count/topdown.h"
 #include "machine/access.h"
@@ -113,7 +114,7 @@ __attribute__((cold)) static bool read_again(int fd, struct ctr_group_reading *r
     for (int64_t deadline = ctr_now() + 5 * CTR_SECOND; errno == ECHILD && ctr_now() < deadline;) {
         sched_yield();
 
-        ssize_t got = read(fd, reading, sizeof *reading);
+        ssize_t got = ctr_read_uncancelled(fd, reading, sizeof *reading);
         if (got >= 0)
             return got > 0;
     }
@@ -134,7 +135,7 @@ read_members(struct ctr_counters *counters, struct ctr_open_group *group, size_t
     int fd = counters->target.cpu < 0 ? group->fds[first]
              : has_helper             ? group->helper
                                       : group->fds[end - 1];
-    ssize_t got = read(fd, &reading, sizeof reading);
+    ssize_t got = ctr_read_uncancelled(fd, &reading, sizeof reading);
 
     if ((got <= 0 && (got == 0 || !read_again(fd, &reading))) || reading.count < expected)
         return false;

@@ -1,6 +1,5 @@
 #include "count/rdpmc.h"
 
-#include "base/cancel.h"
 #include "count/starvation.h"
 
 #include <sys/mman.h>
@@ -95,7 +94,7 @@ static bool read_rest(struct ctr_counters *counters, struct ctr_open_group *firs
             return false;
     while (member->part == CTR_HELPER)
         member++;
-    if (counters->is_enabled && !is_any_on_pmu(counters, pages))
+    if (witness && counters->is_enabled && !is_any_on_pmu(counters, pages))
         ctr_witness_follow(witness, counters->latest[member->part].enabled);
     if (counters->has_waited)
         ctr_split_starved(counters);
@@ -105,14 +104,8 @@ static bool read_rest(struct ctr_counters *counters, struct ctr_open_group *firs
 bool ctr_counters_read_rdpmc(struct ctr_counters *counters, const ctr_page *pages,
                              struct ctr_witness *witness)
 {
-    CTR_EACH (group, counters->groups) {
-        if (read_pages(counters, &group->members, pages))
-            continue;
-
-        int cancellation = ctr_forbid_cancellation();
-        bool is_read = read_rest(counters, group, pages, witness);
-        ctr_restore_cancellation(cancellation);
-        return is_read;
-    }
+    CTR_EACH (group, counters->groups)
+        if (!read_pages(counters, &group->members, pages))
+            return read_rest(counters, group, pages, witness);
     return true;
 }

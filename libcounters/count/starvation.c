@@ -1,5 +1,6 @@
 #include "count/starvation.h"
 
+#include "base/cancel.h"
 #include "count/group.h"
 
 #include <sys/param.h>
@@ -102,18 +103,23 @@ static void rebase(struct ctr_counters *counters, struct ctr_open_group *group)
         ctr_counters_rewind(counters, group->members.items[i].part, before[i]);
 }
 
-void ctr_split_starved(struct ctr_counters *counters)
+static void split(struct ctr_counters *counters, struct ctr_open_group *group)
 {
-    CTR_EACH (group, counters->groups) {
-        if (group->is_split || !ctr_group_can_split(&group->members) ||
-            !is_starved(counters, group))
-            continue;
-        counters->plan->has_starved[group - counters->groups.items] = true;
-        if (counters->target.inherits)
-            drop_leader(group);
-        else if (!reopen_split(counters, group))
-            continue;
+    int cancellation = ctr_forbid_cancellation();
+
+    counters->plan->has_starved[group - counters->groups.items] = true;
+    if (counters->target.inherits)
+        drop_leader(group);
+    if (counters->target.inherits || reopen_split(counters, group)) {
         rebase(counters, group);
         ctr_group_enable(group, counters->is_enabled);
     }
+    ctr_restore_cancellation(cancellation);
+}
+
+void ctr_split_starved(struct ctr_counters *counters)
+{
+    CTR_EACH (group, counters->groups)
+        if (!group->is_split && ctr_group_can_split(&group->members) && is_starved(counters, group))
+            split(counters, group);
 }

@@ -1,11 +1,11 @@
 #include "count/witness.h"
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "machine/access.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #define JITTER (2 * CTR_MICROSECOND)
@@ -26,8 +26,7 @@ static uint64_t enabled_time(int fd)
 {
     uint64_t reading[2];
 
-    /* Unlike read, this is no cancellation point. */
-    return syscall(SYS_read, fd, reading, sizeof reading) == sizeof reading ? reading[1] : 0;
+    return ctr_read_uncancelled(fd, reading, sizeof reading) == sizeof reading ? reading[1] : 0;
 }
 
 bool ctr_witness_open(struct ctr_witness *witness, bool is_needed)

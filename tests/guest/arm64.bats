@@ -31,7 +31,7 @@ cpustat --format json --output cpustat.json 0.1 2
 trapstat --format json --output trapstat.json 0.1 2
 busstat -l >busstat.out
 cputop -c cycles --period 100000 --format json -o cputop.json count task-clock loop 100000000
-callstat -S -L -u libc:read --format json -o callstat.json count task-clock reads 1000
+callstat -S -L -u libc:read --format json -o callstat.json count task-clock faults 1000
 mkfifo /tmp/quiet
 exec 5<>/tmp/quiet
 count task-clock cgroup / </tmp/quiet &

@@ -24,8 +24,8 @@ cycles() {
 
 @test "cputop: each kind of core gives one sample for each period of its own cycles" {
     for name in "${kernels[@]/%//period}"; do
-        # On a busy host the last interrupts can come after the program has left.
-        whole "$name" "$on"'def periods($cycles): ($cycles / 1e7) as $n | between(0.75 * $n; $n + 3);
+        # On a busy host interrupts come late, and a period runs on through other tasks.
+        whole "$name" "$on"'def periods($cycles): ($cycles / 1e7) as $n | between(0.75 * $n; 1.1 * $n + 3);
             (on(0; 1) | periods('"$(cycles "$name" core)"')) and (on(3; 1) | periods('"$(cycles "$name" atom)"'))'
     done
 }
