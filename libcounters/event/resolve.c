@@ -1,10 +1,12 @@
 #include "event/resolve.h"
 
 #include "event/encode.h"
+#include "event/generic.h"
 #include "machine/access.h"
 #include "machine/identity.h"
 
 #include <ctype.h>
+#include <linux/perf_event.h>
 #include <strings.h>
 
 void ctr_event_skip_kind(struct ctr_machine *machine, struct ctr_pool *pool,
@@ -143,10 +145,13 @@ static bool encode_elsewhere(struct ctr_encoder *encoder, const char *name)
 static bool encode_event_spec(struct ctr_encoder *encoder, const struct ctr_pmu *uncore,
                               const char *name)
 {
+    struct ctr_generic generic;
+
     if (strchr(name, '/'))
         return encode_with_pmu(encoder, uncore, name);
-    encoder->pmu = uncore;
-    if (uncore)
+    encoder->pmu = uncore ? uncore : &ctr_absent_core;
+    /* A software event needs no search for the core PMUs, which would slow a launch. */
+    if (uncore || (ctr_generic_find(name, &generic) && generic.type == PERF_TYPE_SOFTWARE))
         return ctr_encode_name(encoder, name);
     return encode_on_every_kind(encoder, ctr_encode_name, name) ||
            (encoder->error->code == CTR_UNKNOWN_NAME && encode_elsewhere(encoder, name));
