@@ -17,9 +17,9 @@ struct counters {
     /* A read by the counted thread takes no lock, and looks at these alone. */
     pthread_t owner;
     unsigned forks;
+    bool is_one_group; /* with a counter for each event */
     size_t event_count;
     struct ctr_shortcut *shortcuts; /* NULL unless every event has one */
-    bool is_one_group;              /* with a counter for each event */
     struct ctr_witness witness;
 
     pthread_mutex_t lock;

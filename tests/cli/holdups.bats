@@ -6,6 +6,9 @@ load ../lib/monitors
 # Now and then a reading or a switch comes 100 ms late. LOC interrupts once a microsecond.
 setup_file() {
     cc -shared -fPIC -o "$BATS_FILE_TMPDIR/holdup.so" -x c - <<'END'
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -22,11 +25,16 @@ int ioctl(int fd, unsigned long request, void *argument)
     hold();
     return syscall(SYS_ioctl, fd, request, argument);
 }
-ssize_t read(int fd, void *to, size_t size)
+long syscall(long number, ...)
 {
-    if (size > 512 && size < 1024) /* a group of counters */
+    long (*next)(long, ...) = dlsym(RTLD_NEXT, "syscall"), a[6];
+    va_list values;
+    va_start(values, number);
+    for (int i = 0; i < 6; i++)
+        a[i] = va_arg(values, long);
+    if (number == SYS_read && a[2] > 512 && a[2] < 1024) /* a group of counters */
         hold();
-    return syscall(SYS_read, fd, to, size);
+    return next(number, a[0], a[1], a[2], a[3], a[4], a[5]);
 }
 ssize_t pread(int fd, void *to, size_t size, off_t offset)
 {
