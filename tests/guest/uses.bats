@@ -85,7 +85,7 @@ cputrack_is_right() {
         agrees(.counts.Instr_cnt / .counts.Cycle_cnt; perf_task | perf_count("instructions") / perf_count("cycles"))'
     says track.out " all +exit +$(jq -r 'select(.type == "exit") | [.counts[]] | join(" +")' track.json)\$"
     # The two modes make up the program's time, and it spins in user mode.
-    each exit modes '.counts | agrees(.["0xff:u"] + .["0xff:k"]; .["task-clock"]) and .["0xff:u"] > 1e8 and .["0xff:k"] > 0'
+    each exit modes '.counts | ((.["0xff:u"] + .["0xff:k"]) / .["task-clock"] | near(1; 0.05)) and .["0xff:u"] > 1e8 and .["0xff:k"] > 0'
 }
 
 trapstat_is_right() {
