@@ -179,8 +179,10 @@ switches() {
 @test "stack: threads that end between being listed and read spoil nothing" {
     stuck_in churn
     procstat stack --format json $(again 40) >out
+    # glibc has no unwind rule just after the system call in clone3, where a sample can fall.
     each_report 'rows("deadlock") == [] and (rows("stack") | all(.mutex.owner != .tid and .frames != []) and
-        (map(select(.frames | index("churn") or index("main"))) | length == 4))'
+        (map(select(.frames | index("churn") or index("main"))) | length <= 4) and
+        (map(select((.frames | index("churn") or index("main")) or (.incomplete and .frames == ["clone3"]))) | length >= 4))'
 }
 
 # ptrace says ESRCH for the one that is gone, and EPERM for the main thread, which is a zombie.
