@@ -29,8 +29,8 @@ follows() {
 
 # A group that counted no slot in its last turn gets the rival's from the driver.
 @test "in user mode alone, no tick has the rival's slots" {
-    whole leaked 'rows("tick") | any(missing("topdown-retiring"; "mixed in another program")) and
-        all((.counts["topdown-retiring"] // 0) < 1e9)'
+    whole leaked 'rows("tick") | every(missing("topdown-retiring"; "topdown-events|never got") or
+        (.counts["topdown-retiring"] | between(0; 1e9)))'
 }
 
 @test "cpustat follows it in a cgroup" {

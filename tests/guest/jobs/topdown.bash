@@ -20,11 +20,11 @@ watch_change multiplexed cpustat --cpus 1 --multiplex --preset topdown --preset 
 
 # The rival never reads, so the register holds all its slots whenever it is switched out.
 pose default
-perf stat -C 1 -o /dev/null -e '{slots,topdown-retiring,topdown-be-bound}' \
+taskset -c 0 perf stat -C 1 -o /dev/null -e '{slots,topdown-retiring,topdown-be-bound}' \
     work touch /tmp/rival await /tmp/enough &
 work await /tmp/rival sleep 1000
 watch_change shared cpustat --cpus 1 --preset topdown 0.1
-record leaked cpustat --cpus 1 -c topdown-retiring 0.1 5
+try leaked taskset -c 0 cpustat --record leaked.json --cpus 1 -c topdown-retiring 0.1 10
 : >/tmp/enough
 wait
 
